@@ -1,0 +1,70 @@
+package linker
+
+import (
+	"debug/elf"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/accel/accel/internal/environ"
+)
+
+// Object is what a program or library tells the dynamic linker.
+type Object struct {
+	Needed []string
+	// Dirs is where its libraries are looked for, in order, before the system's.
+	Dirs []string
+}
+
+// Inspect reads the file at path. A script, a static program or an unreadable file needs nothing.
+func Inspect(path string, env environ.List) Object {
+	object := Object{Dirs: LibraryPath(env)}
+	file := open(path)
+	if file == nil {
+		return object
+	}
+	defer file.Close()
+	object.Needed, _ = file.DynString(elf.DT_NEEDED)
+	if runPath := searchDirs(file, elf.DT_RUNPATH, path); runPath != nil {
+		object.Dirs = slices.Concat(object.Dirs, runPath)
+	} else {
+		object.Dirs = slices.Concat(searchDirs(file, elf.DT_RPATH, path), object.Dirs)
+	}
+	return object
+}
+
+// Soname is the name that the library at path gives itself, or "".
+func Soname(path string) string {
+	file := open(path)
+	if file == nil {
+		return ""
+	}
+	defer file.Close()
+	names, _ := file.DynString(elf.DT_SONAME)
+	return strings.Join(names, "")
+}
+
+func open(path string) *elf.File {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	file, _ := elf.Open(path)
+	return file
+}
+
+func searchDirs(file *elf.File, tag elf.DynTag, path string) []string {
+	values, _ := file.DynString(tag)
+	if len(values) == 0 {
+		return nil
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	origin := strings.NewReplacer("$ORIGIN", filepath.Dir(path), "${ORIGIN}", filepath.Dir(path))
+	dirs := strings.Split(strings.Join(values, ":"), ":")
+	for i, dir := range dirs {
+		dirs[i] = origin.Replace(dir)
+	}
+	return dirs
+}

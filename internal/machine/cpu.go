@@ -1,0 +1,44 @@
+package machine
+
+import (
+	"cmp"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/accel/accel/internal/pciid"
+)
+
+// CPU is the host's processor.
+type CPU struct {
+	Name     string
+	VendorID uint32
+	Memory   uint64
+}
+
+// HostCPU describes the processor. An Arm one gives its maker by number and has no name.
+func HostCPU() CPU {
+	const nvidiaImplementer = 0x4e
+	first, _, _ := strings.Cut(Root("").Text("/proc/cpuinfo"), "\n\n")
+	fields := map[string]string{}
+	for line := range strings.Lines(first) {
+		name, value, _ := strings.Cut(line, ":")
+		fields[strings.TrimSpace(name)] = strings.TrimSpace(value)
+	}
+	cpu := CPU{Name: cmp.Or(fields["model name"], runtime.GOARCH+" CPU")}
+	switch implementer, _ := strconv.ParseUint(fields["CPU implementer"], 0, 8); {
+	case fields["vendor_id"] == "GenuineIntel":
+		cpu.VendorID = pciid.Intel
+	case fields["vendor_id"] == "AuthenticAMD":
+		cpu.VendorID = pciid.AMD
+	case implementer == nvidiaImplementer:
+		cpu.VendorID = pciid.NVIDIA
+	}
+	var info unix.Sysinfo_t
+	if unix.Sysinfo(&info) == nil {
+		cpu.Memory = info.Totalram * uint64(info.Unit)
+	}
+	return cpu
+}

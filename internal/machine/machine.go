@@ -1,0 +1,48 @@
+// Package machine reads what the kernel says about the hardware. It loads no driver and opens no
+// device node, since opening one wakes a sleeping GPU.
+package machine
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/accel/accel/internal/environ"
+)
+
+// Root stands before each path under /sys, /proc/driver, /dev and /etc. It is "" but in tests.
+type Root string
+
+// RootOf returns the Root that env asks for.
+func RootOf(env environ.List) Root { return Root(env.Get("ACCEL_SYSROOT")) }
+
+// Path places an absolute path under the root.
+func (r Root) Path(elements ...string) string { return string(r) + filepath.Join(elements...) }
+
+// Exists reports whether anything has that path.
+func (r Root) Exists(elements ...string) bool {
+	_, err := os.Stat(r.Path(elements...))
+	return err == nil
+}
+
+// Text is a small file's contents without the space around them, or "" if it cannot be read.
+func (r Root) Text(elements ...string) string {
+	contents, _ := os.ReadFile(r.Path(elements...))
+	return strings.TrimSpace(string(contents))
+}
+
+// Names lists a directory, sorted. One that cannot be read is empty.
+func (r Root) Names(elements ...string) []string {
+	entries, _ := os.ReadDir(r.Path(elements...))
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names
+}
+
+func (r Root) number(elements ...string) uint32 {
+	number, _ := strconv.ParseUint(r.Text(elements...), 0, 32)
+	return uint32(number)
+}

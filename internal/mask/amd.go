@@ -1,0 +1,116 @@
+package mask
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/accel/accel/internal/environ"
+)
+
+// AMD holds the UUID of each GPU that ROCm numbers, in its order. Its masks stack: ROCR picks from
+// these, and HIP's mask and the ordinal each pick from what ROCR left. Methods return positions.
+type AMD []string
+
+// ROCrView lists the GPUs that ROCR leaves. The nth is there because of the mask's nth entry.
+func (a AMD) ROCrView(env environ.List) []int {
+	value, set := env.Lookup(ROCR)
+	var view []int
+	if !set {
+		for position := range a {
+			view = append(view, position)
+		}
+		return view
+	}
+	for _, entry := range Entries(strings.ToUpper(value)) {
+		position := a.rocrEntry(entry)
+		if position < 0 || slices.Contains(view, position) {
+			break
+		}
+		view = append(view, position)
+	}
+	return view
+}
+
+func (a AMD) rocrEntry(entry string) int {
+	if !strings.HasPrefix(entry, "GPU-") {
+		index, err := strconv.ParseInt(entry, 0, 32)
+		if err != nil || int(index) >= len(a) || strings.ContainsAny(entry, "_O") {
+			return -1
+		}
+		return int(index)
+	}
+	found := -1
+	for position, uuid := range a {
+		if entry != "GPU-" && strings.HasPrefix(strings.ToUpper(uuid), entry) {
+			if found >= 0 {
+				return -1 // partitions of one card share its UUID
+			}
+			found = position
+		}
+	}
+	return found
+}
+
+// HIPView lists the GPUs that HIP sees. Without a mask of its own it obeys CUDA's.
+func (a AMD) HIPView(env environ.List) []int {
+	if env.Has(HIP) {
+		return a.stacked(env, HIP)
+	}
+	return a.stacked(env, CUDA)
+}
+
+// OpenCLView lists the GPUs that ROCm's OpenCL sees.
+func (a AMD) OpenCLView(env environ.List) []int { return a.stacked(env, Ordinal) }
+
+// Allocation lists, in ascending order, the GPUs that every inherited mask allows. Slurm writes
+// one list into several masks; such a copy means the same GPUs, not a pick among them.
+func (a AMD) Allocation(env environ.List) []int {
+	if list, set := env.Lookup(ROCR); set {
+		for _, name := range []string{CUDA, Ordinal} {
+			if env.Get(name) == list {
+				env = env.Without(name)
+			}
+		}
+	}
+	openCL := a.OpenCLView(env)
+	allowed := slices.DeleteFunc(a.HIPView(env), func(position int) bool { return !slices.Contains(openCL, position) })
+	slices.Sort(allowed)
+	return allowed
+}
+
+func (a AMD) stacked(env environ.List, name string) []int {
+	left := a.ROCrView(env)
+	value, set := env.Lookup(name)
+	if !set {
+		return left
+	}
+	var view []int
+	for entry := range strings.SplitSeq(value, ",") {
+		index, err := strconv.Atoi(entry)
+		if strings.Contains(entry, "GPU-") {
+			index = slices.IndexFunc(left, func(position int) bool { return strings.Contains(a[position], entry) })
+		} else if err != nil || strconv.Itoa(index) != entry {
+			break
+		}
+		if index < 0 || index >= len(left) {
+			break
+		}
+		if !slices.Contains(view, left[index]) {
+			view = append(view, left[index])
+		}
+	}
+	return view
+}
+
+// List writes indices as a mask.
+func List(indices []int) string {
+	if len(indices) == 0 {
+		return Nothing
+	}
+	entries := make([]string, len(indices))
+	for i, index := range indices {
+		entries[i] = strconv.Itoa(index)
+	}
+	return strings.Join(entries, ",")
+}

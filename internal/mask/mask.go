@@ -1,0 +1,38 @@
+// Package mask reads the variables that hide GPUs, as each vendor's driver reads them.
+package mask
+
+import "strings"
+
+// The masks. A scheduler hands out GPUs through them, so an inherited one is an allocation.
+const (
+	Intel   = "ZE_AFFINITY_MASK"
+	CUDA    = "CUDA_VISIBLE_DEVICES"
+	ROCR    = "ROCR_VISIBLE_DEVICES"
+	HIP     = "HIP_VISIBLE_DEVICES"
+	Ordinal = "GPU_DEVICE_ORDINAL"
+)
+
+// The settings that change what a mask's numbers mean.
+const (
+	IntelPCIOrder  = "ZE_ENABLE_PCI_ID_DEVICE_ORDER"
+	IntelHierarchy = "ZE_FLAT_DEVICE_HIERARCHY"
+	CUDAOrder      = "CUDA_DEVICE_ORDER"
+)
+
+// Nothing hides every device in every mask. Schedulers write -1, so -2 is known to be accel's.
+const Nothing = "-2"
+
+// Names lists the masks.
+func Names() []string { return []string{Intel, CUDA, ROCR, HIP, Ordinal} }
+
+// Entries splits a mask at its commas.
+func Entries(value string) []string {
+	if strings.TrimSpace(value) == "" {
+		return nil
+	}
+	entries := strings.Split(value, ",")
+	for i, entry := range entries {
+		entries[i] = strings.TrimSpace(entry)
+	}
+	return entries
+}

@@ -1,0 +1,26 @@
+package privatedir
+
+import (
+	"errors"
+	"os"
+)
+
+// UnfinishedPrefix starts the name of whatever is still being written. No reader looks at such a
+// name, so a kill at any moment leaves nothing half-made where it matters.
+const UnfinishedPrefix = ".unfinished-"
+
+// WriteFile makes path hold contents in one step, by way of a file in scratchDir.
+func WriteFile(scratchDir, path string, contents []byte) error {
+	file, err := os.CreateTemp(scratchDir, UnfinishedPrefix)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(contents)
+	if err = errors.Join(err, file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name())
+	}
+	return err
+}

@@ -1,0 +1,39 @@
+// Package smallfile reads files that ought to be small, without waiting on those that are not files.
+package smallfile
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+)
+
+// Read returns the contents of a regular file of at most limit bytes. Its errors name the path.
+func Read(path string, limit int64) ([]byte, error) {
+	// Looked at before it is opened: opening a FIFO blocks, and opening a device may wake it.
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return nil, fmt.Errorf("%s is a directory, not a file", path)
+	case info.Mode()&fs.ModeNamedPipe != 0:
+		return nil, fmt.Errorf("%s is a FIFO, not a regular file", path)
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	contents := bytes.NewBuffer(make([]byte, 0, min(info.Size(), limit)+bytes.MinRead))
+	if _, err := contents.ReadFrom(io.LimitReader(file, limit+1)); err != nil {
+		return nil, err
+	}
+	if int64(contents.Len()) > limit {
+		return nil, fmt.Errorf("%s is larger than the limit of %d KiB", path, limit>>10)
+	}
+	return contents.Bytes(), nil
+}
