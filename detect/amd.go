@@ -1,0 +1,105 @@
+package detect
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/accel/accel/detect/internal/binding"
+	"github.com/accel/accel/internal/machine"
+	"github.com/accel/accel/internal/mask"
+	"github.com/accel/accel/internal/pciid"
+)
+
+// findAMD lists HIP's devices from the kernel's topology. A route's Mask is the number that ROCm
+// gives the GPU before any mask.
+func (s *survey) findAMD() {
+	nodes := s.root.KFDNodes()
+	if len(nodes) == 0 {
+		return
+	}
+	hip := &listing{Driver: Driver{API: HIP, Kind: ROCm}}
+	s.listings = append(s.listings, hip)
+	// ROCm passes over a node that is absent or that a cgroup denies, and gives up on any other.
+	usable := func(path string) bool {
+		err := s.root.Access(path)
+		if err != nil && !errors.Is(err, syscall.ENOENT) && !errors.Is(err, syscall.EPERM) {
+			hip.failure, hip.missing = "is of no use while "+path+" cannot be opened: "+err.Error(), true
+		}
+		return err == nil
+	}
+	if !usable("/dev/kfd") {
+		return
+	}
+	if nodes = slices.DeleteFunc(nodes, func(node machine.KFDNode) bool { return !usable(node.RenderNode) }); hip.failure != "" {
+		return
+	}
+	for _, node := range nodes {
+		s.inventory.AMDUUIDs = append(s.inventory.AMDUUIDs, node.UUID)
+	}
+	numbering := mask.AMD(s.inventory.AMDUUIDs)
+	var ordinals []int
+	for _, position := range numbering.Allocation(s.inherited) {
+		seen := hip.sight(binding.Platform{Name: "HIP"}, s.describeNode(nodes[position]))
+		seen.route.Mask = strconv.Itoa(position)
+		hip.sightings = append(hip.sightings, seen)
+		ordinals = append(ordinals, slices.Index(numbering.ROCrView(s.inherited), position))
+	}
+	s.env = s.env.With(mask.Ordinal, mask.List(ordinals)) // so that OpenCL lists the same GPUs in the same order
+}
+
+func (s *survey) describeNode(node machine.KFDNode) binding.Device {
+	return binding.Device{
+		Name:     cmp.Or(s.root.Text(machine.PCIDevices, node.Address, "product_name"), "AMD GPU") + " (" + node.Target + ")",
+		Type:     string(GPU),
+		VendorID: pciid.AMD, DeviceID: node.DeviceID, PCI: node.Address, UUID: node.UUID,
+		Integrated: node.Integrated, Memory: node.Memory, ComputeUnits: node.ComputeUnits,
+		FP64: true, FP16: true, USM: true,
+	}
+}
+
+// placeROCmOpenCL gives ROCm's OpenCL devices the addresses from the topology. Their own lack the
+// PCI domain, and count a partition as a function.
+func (s *survey) placeROCmOpenCL() {
+	listings := s.of(ROCm)
+	if len(listings) == 0 {
+		return
+	}
+	if listings[0].API != HIP {
+		s.numberWithoutTopology(listings[0])
+		return
+	}
+	nodes := listings[0].sightings
+	for _, l := range listings[1:] {
+		next := 0
+		for i := range l.sightings {
+			seen := &l.sightings[i]
+			found := slices.IndexFunc(nodes[next:], func(node sighting) bool { return seen.PCI == "" || pciid.Slot(node.PCI) == pciid.Slot(seen.PCI) })
+			if found < 0 {
+				continue
+			}
+			node := &nodes[next+found]
+			next += found + 1
+			seen.PCI, seen.route.Mask = node.PCI, node.route.Mask
+			// Its product name is better than the kernel's, which is mostly missing.
+			if target := node.Name[strings.LastIndex(node.Name, " ("):]; !strings.HasPrefix(seen.Name, "gfx") {
+				node.Name, node.route.Name = seen.Name+target, seen.Name
+			}
+		}
+	}
+}
+
+// numberWithoutTopology serves WSL2, where ROCm works without its kernel driver. The listed order
+// is ROCm's own only while no mask applies.
+func (s *survey) numberWithoutTopology(l *listing) {
+	if slices.ContainsFunc([]string{mask.ROCR, mask.HIP, mask.Ordinal}, s.inherited.Has) {
+		return
+	}
+	s.inventory.AMDUUIDs = make([]string, len(l.sightings))
+	for i := range l.sightings {
+		l.sightings[i].route.Mask = strconv.Itoa(i)
+	}
+}

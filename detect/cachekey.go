@@ -1,0 +1,99 @@
+package detect
+
+import (
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/accel/accel/detect/internal/cache"
+	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/linker"
+	"github.com/accel/accel/internal/machine"
+	"github.com/accel/accel/internal/mask"
+)
+
+// cacheKey covers all that an answer depends on and that is known without reading the .icd files.
+// The libraries that those name are covered by librariesKey.
+func cacheKey(options Options, places places) string {
+	env := environ.List(options.Env)
+	root := machine.RootOf(env)
+	key := cache.NewKey()
+
+	var host unix.Utsname
+	_ = unix.Uname(&host)
+	key.Text(unix.ByteSliceToString(host.Nodename[:]), machine.Root("").Text("/proc/sys/kernel/random/boot_id"))
+	key.File("/proc/self/exe")
+
+	variables := slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return !changesAnswers(name) && !slices.Contains(options.AlsoKeyedOn, name)
+	})
+	slices.Sort(variables)
+	key.Text(variables...)
+	key.Text(options.SkipDrivers...)
+	for _, name := range mask.IntelConfigFiles() {
+		key.File(name)
+	}
+
+	for _, source := range places.sources {
+		key.File(source.Name())
+	}
+	key.Text(places.levelZeroLoader)
+	key.File(linker.CacheFile)
+	for _, dir := range linker.SystemDirs() {
+		key.File(dir)
+	}
+
+	for _, dir := range []string{machine.PCIDevices, "/sys/class/drm"} {
+		key.Listing(root.Path(dir))
+	}
+	// Two jobs on a node can have equal variables, and cgroups that allow different GPUs.
+	for _, node := range root.Nodes() {
+		key.Text(node.Path, strconv.FormatBool(node.Denied == nil))
+		switch node.Path {
+		case "/dev/kfd":
+			key.Listing(root.Path(root.KFDTopology(), "nodes"))
+			key.Text(root.Text(root.KFDTopology(), "generation_id"))
+		case "/dev/nvidiactl":
+			key.Text(migInstances(root)...)
+			key.Text(strconv.FormatBool(underMPS(env)))
+		}
+	}
+	return key.String()
+}
+
+func changesAnswers(name string) bool {
+	for _, prefix := range []string{
+		"OCL_", "OPENCL_", "CL_", "LD_LIBRARY_PATH", "LD_PRELOAD", "ACCEL_SYSROOT", "ACCEL_PROBE_TIMEOUT",
+		"ZE_", "ZEL_", "ZES_", "ZET_", "ZEX_", "NEO", "IGC_", "OverrideDefaultFP64Settings", "EnableLEO",
+		"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_", "CUDA_MPS_",
+		"ROCR_", "ROC_", "HIP_VISIBLE_DEVICES", "HSA_", "GPU_",
+		"POCL_", "RUSTICL_", "LP_", "MESA_", "GALLIUM_", "DRI_PRIME", "OCLGRIND_",
+	} {
+		if strings.HasPrefix(name, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// librariesKey covers the files at paths, and each place on the library path where one that is
+// known by a bare name could appear. It leaves out those directories' own times, since the
+// working directory is often among them.
+func librariesKey(libraries []string, env environ.List) string {
+	key := cache.NewKey()
+	dirs := linker.LibraryPath(env)
+	for _, library := range libraries {
+		if strings.Contains(library, "/") {
+			key.File(library)
+			continue
+		}
+		for _, dir := range dirs {
+			key.File(filepath.Join(dir, library))
+		}
+	}
+	return key.String()
+}

@@ -1,0 +1,84 @@
+package detect
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/accel/accel/internal/machine"
+	"github.com/accel/accel/internal/mask"
+	"github.com/accel/accel/internal/pciid"
+)
+
+// describe adds to joined devices what only the kernel and the environment can say, and sorts them.
+func (s *survey) describe(devices []Device) []Device {
+	cpu := machine.HostCPU()
+	devices[0].Name, devices[0].VendorID, devices[0].Memory = cpu.Name, cpu.VendorID, cpu.Memory
+	cards := s.root.Cards()
+	sharing, numbered := map[string]int{}, map[string]int{}
+	for _, device := range devices {
+		sharing[device.PCI]++
+	}
+	for i := range devices {
+		device := &devices[i]
+		if device.Type == GPU && !device.Routes[0].Emulator {
+			device.Barred = s.outsideAllocation(*device)
+		}
+		if device.PCI == "" {
+			continue
+		}
+		if found := slices.IndexFunc(cards, func(card machine.Card) bool {
+			return card.Address == device.PCI && card.VendorID == device.VendorID
+		}); found >= 0 {
+			device.DeviceID = cmp.Or(device.DeviceID, cards[found].DeviceID)
+		}
+		device.NearCPUs = s.root.NearCPUs(device.PCI)
+		if sharing[device.PCI] > 1 {
+			part := map[uint32]string{pciid.Intel: "tile", pciid.NVIDIA: "slice"}[device.VendorID]
+			device.Part = cmp.Or(part, "partition") + " " + strconv.Itoa(numbered[device.PCI])
+			numbered[device.PCI]++
+		}
+	}
+	slices.SortStableFunc(devices, func(a, b Device) int {
+		return cmp.Or(cmp.Compare(a.Class(), b.Class()), pciid.CompareAddresses(a.PCI, b.PCI))
+	})
+	return devices
+}
+
+// Class orders devices from the most to the least able: discrete GPU, other accelerator,
+// integrated GPU, CPU.
+func (d Device) Class() int {
+	switch {
+	case d.Type == GPU && !d.Integrated:
+		return 0
+	case d.Type == Accelerator:
+		return 1
+	case d.Type == GPU:
+		return 2
+	}
+	return 3
+}
+
+// outsideAllocation catches a GPU that its vendor's mask hides, and that a driver which obeys no
+// mask, such as Mesa's, shows all the same.
+func (s *survey) outsideAllocation(device Device) string {
+	var own Kind
+	var masks []string
+	switch device.VendorID {
+	case pciid.Intel:
+		if own = IntelGPU; mask.IntelRestricts(s.inherited.Get(mask.Intel)) {
+			masks = []string{mask.Intel}
+		}
+	case pciid.NVIDIA:
+		own, masks = NVIDIA, []string{mask.CUDA}
+	case pciid.AMD:
+		if own, masks = ROCm, []string{mask.ROCR, mask.HIP, mask.Ordinal}; len(s.inventory.AMDUUIDs) > 0 {
+			masks = append(masks, mask.CUDA)
+		}
+	}
+	inherited := slices.IndexFunc(masks, s.inherited.Has)
+	if inherited < 0 || slices.ContainsFunc(device.Routes, func(route Route) bool { return route.Driver == own }) {
+		return ""
+	}
+	return "is outside " + masks[inherited] + "=" + s.inherited.Get(masks[inherited])
+}

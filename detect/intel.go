@@ -1,0 +1,117 @@
+package detect
+
+import (
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/mask"
+)
+
+// A driver may number devices that it does not list, so a few indices past its count are tried too.
+const spareIndices = 4
+
+// learnIntel asks Intel's GPU drivers what their first answer left open.
+func (s *survey) learnIntel() {
+	inherited := s.inherited.Get(mask.Intel)
+	s.noteIntelConfigFile()
+	s.questionIntel(inherited)
+	if mask.IntelRestricts(inherited) {
+		s.inventory.IntelCountsUnlikeSlurm = slices.ContainsFunc(s.of(IntelGPU), s.countsUnlikeSlurm)
+		return
+	}
+	// Drivers of different ages sort differently, and agree on PCI order. That order would change
+	// the meaning of an inherited mask, so only here can it be used.
+	if s.inherited.Get(mask.IntelPCIOrder) != "1" && slices.ContainsFunc(join(s.listings), masksDisagree) {
+		s.inventory.IntelPCIOrder = true
+		listings := s.of(IntelGPU)
+		for _, l := range listings {
+			l.question.Env = environ.List(l.question.Env).With(mask.IntelPCIOrder, "1")
+		}
+		s.list(listings)
+		s.questionIntel(inherited)
+	}
+}
+
+// noteIntelConfigFile checks whether such a file matters, since only some builds read one.
+func (s *survey) noteIntelConfigFile() {
+	files := mask.IntelConfigFiles()
+	if len(files) > 0 && slices.ContainsFunc(s.of(IntelGPU), func(l *listing) bool {
+		return len(s.asker.again(l, map[string]string{mask.Intel: mask.Nothing})) > 0
+	}) {
+		s.inventory.IntelConfigFile = files[0]
+	}
+}
+
+func (s *survey) questionIntel(inherited string) {
+	var group sync.WaitGroup
+	for _, l := range s.of(IntelGPU) {
+		group.Go(func() {
+			s.learnEmulation(l)
+			if s.inventory.IntelConfigFile == "" {
+				s.learnIntelMasks(l, inherited)
+			}
+		})
+	}
+	group.Wait()
+}
+
+func (s *survey) learnIntelMasks(l *listing, inherited string) {
+	if mask.IntelRestricts(inherited) {
+		s.asker.learnMasks(l, mask.Intel, mask.IntelByCard(inherited))
+		return
+	}
+	indices := make([]string, len(l.sightings)+spareIndices)
+	for i := range indices {
+		indices[i] = strconv.Itoa(i)
+	}
+	if listed := len(l.sightings); !s.asker.learnMasks(l, mask.Intel, indices[:listed]) {
+		s.asker.learnMasks(l, mask.Intel, indices[listed:])
+	}
+}
+
+// learnEmulation finds out which of the GPUs without fp64 gain it from the emulation variables.
+func (s *survey) learnEmulation(l *listing) {
+	if !slices.ContainsFunc(l.sightings, func(seen sighting) bool { return !seen.FP64 }) {
+		return
+	}
+	switches := map[string]string{}
+	for _, name := range mask.IntelFP64Switches() {
+		switches[name] = "1"
+	}
+	emulating := s.asker.again(l, switches)
+	switchedOn := slices.ContainsFunc(mask.IntelFP64Variables(), func(name string) bool {
+		return name != "IGC_EnableDPEmulation" && s.inherited.Get(name) == "1" // that one tells only the compiler
+	})
+	for i := range l.sightings {
+		seen := &l.sightings[i]
+		seen.route.CanEmulateFP64 = !seen.FP64 &&
+			slices.ContainsFunc(emulating, func(other sighting) bool { return other.FP64 && other.looksLike(*seen) })
+		if seen.route.CanEmulateFP64 && switchedOn {
+			seen.route.FP64 = EmulatedFP64
+		}
+	}
+}
+
+// countsUnlikeSlurm reports whether the inherited mask shows something else when it is read as
+// Slurm meant it: whole cards, in PCI order.
+func (s *survey) countsUnlikeSlurm(l *listing) bool {
+	if s.inherited.Get(mask.IntelHierarchy) == "COMPOSITE" && s.inherited.Get(mask.IntelPCIOrder) == "1" {
+		return false
+	}
+	meant := s.asker.again(l, map[string]string{mask.IntelHierarchy: "COMPOSITE", mask.IntelPCIOrder: "1"})
+	return len(meant) != len(l.sightings) || slices.ContainsFunc(l.sightings, func(seen sighting) bool {
+		return !slices.ContainsFunc(meant, func(other sighting) bool { return other.looksLike(seen) && other.Tiles == seen.Tiles })
+	})
+}
+
+func masksDisagree(device Device) bool {
+	var masks []string
+	for _, route := range device.Routes {
+		if route.Driver == IntelGPU && route.Mask != "" {
+			masks = append(masks, route.Mask)
+		}
+	}
+	return len(slices.Compact(masks)) > 1
+}

@@ -1,0 +1,109 @@
+// Package binding asks a driver about its devices, through its C interface. It runs only in a
+// probe child: drivers crash, hang and take over signals, and nothing can unload one safely.
+package binding
+
+import "fmt"
+
+// Interface is a way to ask a library.
+type Interface string
+
+// The interfaces.
+const (
+	OpenCLDriver Interface = "opencl-driver"
+	OpenCLLoader Interface = "opencl-loader"
+	LevelZero    Interface = "level-zero"
+	CUDA         Interface = "cuda"
+	NVML         Interface = "nvml"
+	HIP          Interface = "hip"
+)
+
+// Answer is all that one library said.
+type Answer struct {
+	// Library is the path that was loaded.
+	Library string
+	// LoadError holds the dynamic linker's words.
+	LoadError string
+	// Error is a call that failed. Finding no device is not one.
+	Error     string
+	Platforms []Platform
+}
+
+// Platform is an OpenCL platform, or the like in another API.
+type Platform struct {
+	Name    string
+	Version string
+	Devices []Device
+}
+
+// Device is one device as one driver reports it. What the driver would not say is zero.
+type Device struct {
+	Name          string
+	Type          string // "gpu", "cpu" or "accelerator"
+	VendorID      uint32
+	DeviceID      uint32
+	PCI           string
+	UUID          string
+	Integrated    bool
+	Memory        uint64
+	FP64          bool
+	SoftFP64      bool
+	FP16          bool
+	USM           bool
+	SPIRV         bool
+	Extensions    string
+	DriverVersion string
+	Tiles         int
+	ComputeUnits  uint32
+	MaxAllocation uint64
+	MaxWorkGroup  uint64
+	LocalMemory   uint64
+}
+
+// No real driver comes near this many platforms or devices; a broken one may claim billions.
+const countLimit = 1024
+
+// Ask loads the library and lists what it offers.
+func Ask(through Interface, name string) Answer {
+	lib, err := load(name)
+	if err != nil {
+		return Answer{LoadError: err.Error()}
+	}
+	answer := Answer{Library: lib.path()}
+	switch through {
+	case OpenCLDriver:
+		answer.Platforms, err = askOpenCLDriver(lib)
+	case OpenCLLoader:
+		answer.Platforms, err = askOpenCLLoader(lib)
+	case LevelZero:
+		if err := loadLevelZeroDrivers(); err != nil {
+			return Answer{LoadError: err.Error()}
+		}
+		answer.Platforms, err = askLevelZero(lib)
+	case CUDA:
+		answer.Platforms, err = askCUDA(lib)
+	case NVML:
+		answer.Platforms, err = askNVML(lib)
+	case HIP:
+		answer.Platforms, err = askHIP(lib)
+	default:
+		err = fmt.Errorf("unknown interface %q", through)
+	}
+	if err != nil {
+		answer.Platforms, answer.Error = nil, err.Error()
+	}
+	return answer
+}
+
+func checkCount(function string, count uint32) error {
+	if count > countLimit {
+		return fmt.Errorf("%s counts %d, past the limit of %d", function, count, countLimit)
+	}
+	return nil
+}
+
+func formatUUID(id [16]byte) string {
+	if id == [16]byte{} {
+		return ""
+	}
+	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
+}

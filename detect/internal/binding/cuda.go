@@ -1,0 +1,134 @@
+package binding
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/accel/accel/internal/pciid"
+)
+
+// Statuses of cuInit that mean "nothing here". The stub is the toolkit's, for linking against.
+const (
+	cudaStubLibrary = 34
+	cudaNoDevice    = 100
+)
+
+// Device attributes.
+const (
+	cudaMaxThreadsPerBlock = 1
+	cudaSharedMemory       = 8
+	cudaMultiprocessors    = 16
+	cudaIntegrated         = 18
+	cudaPCIBus             = 33
+	cudaPCIDevice          = 34
+	cudaPCIDomain          = 50
+	cudaCapabilityMajor    = 75
+	cudaCapabilityMinor    = 76
+)
+
+func askCUDA(lib library) ([]Platform, error) {
+	if status := lib.function("cuInit").call(0); status == cudaNoDevice || status == cudaStubLibrary {
+		return nil, nil
+	} else if status != 0 {
+		return nil, cudaFailed(lib, "cuInit", status)
+	}
+	var count, version uint32
+	if status := lib.function("cuDeviceGetCount").call(uintptr(unsafe.Pointer(&count))); status != 0 {
+		return nil, cudaFailed(lib, "cuDeviceGetCount", status)
+	}
+	if err := checkCount("cuDeviceGetCount", count); err != nil {
+		return nil, err
+	}
+	lib.function("cuDriverGetVersion").call(uintptr(unsafe.Pointer(&version)))
+	platform := Platform{Name: "CUDA"}
+	for ordinal := range uintptr(count) {
+		var handle int32
+		if status := lib.function("cuDeviceGet").call(uintptr(unsafe.Pointer(&handle)), ordinal); status != 0 {
+			return nil, cudaFailed(lib, "cuDeviceGet", status)
+		}
+		device := cudaDevice(lib, uintptr(handle))
+		device.DriverVersion = fmt.Sprintf("CUDA %d.%d", version/1000, version%1000/10)
+		platform.Devices = append(platform.Devices, device)
+	}
+	return []Platform{platform}, nil
+}
+
+func cudaDevice(lib library, handle uintptr) Device {
+	attribute := func(which uintptr) uint32 {
+		var value uint32
+		lib.function("cuDeviceGetAttribute").call(uintptr(unsafe.Pointer(&value)), which, handle)
+		return value
+	}
+	name := make([]byte, 256)
+	lib.function("cuDeviceGetName").call(uintptr(unsafe.Pointer(&name[0])), uintptr(len(name)), handle)
+	var memory uint64
+	lib.function("cuDeviceTotalMem_v2").call(uintptr(unsafe.Pointer(&memory)), handle)
+	device := Device{
+		Name:          text(name),
+		Type:          "gpu",
+		VendorID:      pciid.NVIDIA,
+		PCI:           pciid.Address(attribute(cudaPCIDomain), attribute(cudaPCIBus), attribute(cudaPCIDevice), 0),
+		Integrated:    attribute(cudaIntegrated) != 0,
+		Memory:        memory,
+		FP64:          true,
+		FP16:          attribute(cudaCapabilityMajor)*10+attribute(cudaCapabilityMinor) >= 53,
+		USM:           true,
+		ComputeUnits:  attribute(cudaMultiprocessors),
+		MaxAllocation: memory,
+		MaxWorkGroup:  uint64(attribute(cudaMaxThreadsPerBlock)),
+		LocalMemory:   uint64(attribute(cudaSharedMemory)),
+	}
+	// The first version of the call names the card, and the second the MIG slice if there is one.
+	var card, slice [16]byte
+	lib.function("cuDeviceGetUuid").call(uintptr(unsafe.Pointer(&card)), handle)
+	if lib.function("cuDeviceGetUuid_v2").call(uintptr(unsafe.Pointer(&slice)), handle) == 0 && slice != card {
+		device.UUID = "MIG-" + formatUUID(slice)
+	} else if card != [16]byte{} {
+		device.UUID = "GPU-" + formatUUID(card)
+	}
+	return device
+}
+
+func cudaFailed(lib library, name string, status int32) error {
+	var words uintptr
+	if lib.function("cuGetErrorString").call(uintptr(status), uintptr(unsafe.Pointer(&words))) != 0 || words == 0 {
+		return failed(name, status)
+	}
+	return fmt.Errorf("%w (%s)", failed(name, status), textAt(words))
+}
+
+// askNVML lists only UUIDs: of each card or, for one that is divided, of its MIG slices. CUDA
+// cannot give that list, because it shows a process only some slices at a time.
+func askNVML(lib library) ([]Platform, error) {
+	if status := lib.function("nvmlInit_v2").call(); status != 0 {
+		return nil, failed("nvmlInit_v2", status)
+	}
+	var platform Platform
+	add := func(handle uintptr) {
+		uuid := make([]byte, 96)
+		if lib.function("nvmlDeviceGetUUID").call(handle, uintptr(unsafe.Pointer(&uuid[0])), uintptr(len(uuid))) == 0 {
+			platform.Devices = append(platform.Devices, Device{UUID: text(uuid)})
+		}
+	}
+	var cards uint32
+	lib.function("nvmlDeviceGetCount_v2").call(uintptr(unsafe.Pointer(&cards)))
+	for index := range uintptr(min(cards, countLimit)) {
+		var card, slice uintptr
+		if lib.function("nvmlDeviceGetHandleByIndex_v2").call(index, uintptr(unsafe.Pointer(&card))) != 0 {
+			continue // another job's
+		}
+		var divided, pending, places uint32
+		lib.function("nvmlDeviceGetMigMode").call(card, uintptr(unsafe.Pointer(&divided)), uintptr(unsafe.Pointer(&pending)))
+		if divided == 0 {
+			add(card)
+			continue
+		}
+		lib.function("nvmlDeviceGetMaxMigDeviceCount").call(card, uintptr(unsafe.Pointer(&places)))
+		for place := range uintptr(min(places, countLimit)) {
+			if lib.function("nvmlDeviceGetMigDeviceHandleByIndex").call(card, place, uintptr(unsafe.Pointer(&slice))) == 0 {
+				add(slice)
+			}
+		}
+	}
+	return []Platform{platform}, nil
+}

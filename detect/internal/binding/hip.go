@@ -1,0 +1,38 @@
+package binding
+
+import (
+	"strings"
+	"unsafe"
+
+	"github.com/accel/accel/internal/pciid"
+)
+
+// askHIP serves only to verify a plan. Choosing goes by the kernel's topology, since programs
+// often bring their own copy of HIP.
+func askHIP(lib library) ([]Platform, error) {
+	const noDevice = 100
+	var count uint32
+	if status := lib.function("hipGetDeviceCount").call(uintptr(unsafe.Pointer(&count))); status == noDevice {
+		return nil, nil
+	} else if status != 0 {
+		return nil, failed("hipGetDeviceCount", status)
+	}
+	if err := checkCount("hipGetDeviceCount", count); err != nil {
+		return nil, err
+	}
+	platform := Platform{Name: "HIP"}
+	for ordinal := range uintptr(count) {
+		ask := func(name string) string {
+			buffer := make([]byte, 256)
+			lib.function(name).call(uintptr(unsafe.Pointer(&buffer[0])), uintptr(len(buffer)), ordinal)
+			return text(buffer)
+		}
+		platform.Devices = append(platform.Devices, Device{
+			Name:     ask("hipDeviceGetName"),
+			Type:     "gpu",
+			VendorID: pciid.AMD,
+			PCI:      strings.ToLower(ask("hipDeviceGetPCIBusId")),
+		})
+	}
+	return []Platform{platform}, nil
+}

@@ -1,0 +1,65 @@
+// Package child asks each driver in a process of its own, so that whatever the driver does costs
+// only its answer.
+package child
+
+import (
+	"encoding/json"
+	"os"
+	"runtime"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/accel/accel/detect/internal/binding"
+	"github.com/accel/accel/internal/sigaction"
+)
+
+// marker is the first argument of a probe child. The interface and the library follow.
+const marker = "__probe"
+
+// Drivers write to stdout, so the answer has a descriptor of its own. The lifeline is a pipe that
+// only the parent holds open.
+const (
+	answerFD   = 3
+	lifelineFD = 4
+)
+
+// Serve answers the question in args, if that is what they are.
+func Serve(args []string) (served bool) {
+	if len(args) != 4 || args[1] != marker {
+		return false
+	}
+	dieWithParent()
+	// A crash should read as its signal, and leave neither a Go traceback nor a core file.
+	_ = unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
+	for _, signal := range []syscall.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGILL, unix.SIGFPE, unix.SIGABRT, unix.SIGTRAP} {
+		sigaction.Default(signal)
+	}
+	answer := binding.Ask(binding.Interface(args[2]), args[3])
+	_ = json.NewEncoder(os.NewFile(answerFD, "answer")).Encode(answer) // fails only if nobody is listening
+	return true
+}
+
+// dieWithParent ends this process group when the parent ends, by Ctrl-C or by SIGKILL. Unlike a
+// parent-death signal, that also reaches what a driver has forked.
+func dieWithParent() {
+	if unix.Getpgrp() != os.Getpid() {
+		return // started by hand: the group is the caller's
+	}
+	// The thread must exist before a driver loads, since one that hangs there blocks new threads.
+	watching := make(chan struct{})
+	go func() {
+		runtime.LockOSThread()
+		close(watching)
+		for {
+			switch _, err := unix.Read(lifelineFD, make([]byte, 1)); err {
+			case nil:
+				_ = unix.Kill(0, unix.SIGKILL)
+			case unix.EINTR:
+			default:
+				return
+			}
+		}
+	}()
+	<-watching
+}

@@ -1,0 +1,55 @@
+package detect
+
+import (
+	"time"
+
+	"github.com/accel/accel/detect/internal/cache"
+	"github.com/accel/accel/detect/internal/child"
+	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/privatedir"
+)
+
+// Options says where to look, and as whom.
+type Options struct {
+	// Env is the environment that the drivers are asked in. The cache's place and
+	// ACCEL_SYSROOT are read from it too.
+	Env []string
+	// Timeout is how long each driver may take to answer.
+	Timeout time.Duration
+	// AlsoKeyedOn names variables that may change an answer, beside those known to.
+	AlsoKeyedOn []string
+	// Command is the absolute path of the program to be run, whose prefix may hold drivers, or "".
+	Command     string
+	ICDPaths    []string
+	SkipDrivers []string
+	// Started is when this process began. An answer from since then does not count as cached.
+	Started time.Time
+	// Refresh refuses a cached answer.
+	Refresh bool
+	// Waiting, if not nil, is told once of the drivers that are slow to answer.
+	Waiting func(drivers []string)
+}
+
+// ServeChild does a probe child's work if args, which is os.Args, asks for it. The caller must
+// then exit at once.
+func ServeChild(args []string) (served bool) { return child.Serve(args) }
+
+// Probe returns what is present. A driver that fails becomes a Problem.
+func Probe(options Options) *Inventory {
+	env := environ.List(options.Env)
+	places := findPlaces(options)
+	if env.Has("NEOReadDebugKeys") { // it unlocks hundreds of variables that no key could cover
+		return newSurvey(options, places).run().inventory
+	}
+	entry := cache.Entry{Dirs: privatedir.Candidates(env), Key: cacheKey(options, places)}
+	if inventory := recall(entry, options); inventory != nil {
+		return inventory
+	}
+	defer entry.Lock(3 * options.Timeout)()
+	if inventory := recall(entry, options); inventory != nil {
+		return inventory // another process probed while this one waited
+	}
+	result := newSurvey(options, places).run()
+	remember(entry, result)
+	return result.inventory
+}
