@@ -1,0 +1,210 @@
+package profiles
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/accel/accel/internal/hint"
+)
+
+const (
+	// fileLimit is some ten thousand profiles.
+	fileLimit = 1 << 20
+	// The TOML decoder's work grows with the square of the nesting. A profile file needs three levels.
+	nestingLimit = 64
+)
+
+// file is a profile file that is being read.
+type file struct {
+	// path is "" for the built-ins.
+	path string
+	text string
+}
+
+// definition is a profile as one file gives it.
+type definition struct {
+	Profile
+	extends string
+	// earlier is the definition of the same name that this one replaces, or nil.
+	earlier *definition
+	file    *file
+	// keys maps each key to the file's own spelling of its path.
+	keys map[string][]string
+}
+
+func (s *Set) read(f *file, home string) error {
+	if err := f.checkNesting(); err != nil {
+		return err
+	}
+	var document map[string]any
+	if _, err := toml.Decode(f.text, &document); err != nil {
+		if syntax := (toml.ParseError{}); errors.As(err, &syntax) {
+			return hint.Errorf("%s:%d: %s", f.path, syntax.Position.Line, syntax.Message)
+		}
+		return fmt.Errorf("%s: %w", f.path, err)
+	}
+	defined := map[string]bool{}
+	for _, key := range slices.Sorted(maps.Keys(document)) {
+		var fault *hint.Error
+		var list []string
+		switch canonical := canonicalKey(key); canonical {
+		case "icd_paths":
+			list, fault = stringList(canonical, document[key])
+			for _, path := range list {
+				s.ICDPaths = append(s.ICDPaths, f.absolute(path, home))
+			}
+		case "skip_drivers":
+			list, fault = stringList(canonical, document[key])
+			s.SkipDrivers = append(s.SkipDrivers, list...)
+		case "profiles":
+			tables, isTable := document[key].(map[string]any)
+			if !isTable {
+				fault = hint.Errorf("profiles must be a table").Hintf("start each profile with [profiles.NAME]")
+			}
+			for _, name := range slices.Sorted(maps.Keys(tables)) {
+				if err := s.define(f, []string{key, name}, tables[name], defined); err != nil {
+					return err
+				}
+			}
+		default:
+			fault = unknownTopKey(key, document[key])
+		}
+		if fault != nil {
+			return f.locate(fault, key)
+		}
+	}
+	return nil
+}
+
+func unknownTopKey(key string, raw any) *hint.Error {
+	if slices.Contains(profileKeys(), canonicalKey(key)) {
+		return hint.Errorf("%s stands outside any profile", key).Hintf("put a line [profiles.NAME] above it")
+	}
+	if _, isTable := raw.(map[string]any); isTable && !strings.HasPrefix(canonicalKey(key), "prof") {
+		return hint.Errorf("unknown table [%s]", key).Hintf("a profile starts with [profiles.%s]", key)
+	}
+	return unknown("key", key, []string{"profiles", "icd_paths", "skip_drivers"})
+}
+
+// define takes the table at path, which is ["profiles", NAME].
+func (s *Set) define(f *file, path []string, raw any, defined map[string]bool) error {
+	name := strings.ToLower(path[1])
+	table, isTable := raw.(map[string]any)
+	switch {
+	case !isTable:
+		return f.locate(hint.Errorf("%s is not a profile's table", path[1]).Hintf("start each profile with [profiles.NAME]"), path...)
+	case name == "" || name[0] == '-' || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "":
+		return f.locate(hint.Errorf("%q cannot be a profile's name", path[1]).Hintf("use letters, digits, -, _ and ., and no - first"), path...)
+	case defined[name]:
+		return f.locate(hint.Errorf("profile %q is defined twice, in different letter case", name), path...)
+	}
+	defined[name] = true
+	d := &definition{Profile: Profile{Name: path[1], File: f.path}, earlier: s.byName[name], file: f, keys: map[string][]string{}}
+	for _, key := range slices.Sorted(maps.Keys(table)) {
+		canonical := canonicalKey(key)
+		_, repeated := d.keys[canonical]
+		d.keys[canonical] = []string{path[0], path[1], key}
+		var fault *hint.Error
+		switch _, isTable := table[key].(map[string]any); {
+		case repeated:
+			fault = hint.Errorf("%s is given twice, in different spellings", canonical)
+		case canonical == "extends":
+			d.extends, fault = oneString(canonical, table[key])
+		case canonical == "icd_paths", canonical == "skip_drivers":
+			fault = hint.Errorf("%s is not a profile's key", canonical).Hintf("move it to the top of the file, above the first [profiles.NAME]")
+		case isTable && !slices.Contains(profileKeys(), canonical) && !strings.HasPrefix(canonical, "env"):
+			fault = hint.Errorf("unknown table %q", key).Hintf(`a name with a dot needs quotes: [profiles."%s.%s"]`, path[1], key)
+		default:
+			fault = d.set(canonical, table[key])
+		}
+		if fault != nil {
+			return d.locate(fault, canonical)
+		}
+	}
+	s.byName[name] = d
+	return nil
+}
+
+func (f *file) absolute(path, home string) string {
+	if rest, inHome := strings.CutPrefix(path+"/", "~/"); inHome {
+		return filepath.Join("/", home, rest)
+	}
+	if !filepath.IsAbs(path) {
+		path, _ = filepath.Abs(filepath.Join(filepath.Dir(f.path), path))
+	}
+	return path
+}
+
+// checkNesting counts brackets and dots wherever they stand, since the limit is far above what
+// any string or comment holds unclosed.
+func (f *file) checkNesting() error {
+	depth, dots, line := 0, 0, 1
+	for _, c := range []byte(f.text) {
+		switch c {
+		case '[', '{':
+			depth++
+		case ']', '}':
+			depth = max(0, depth-1)
+		case '.':
+			dots++
+		case '\n':
+			line++
+			fallthrough
+		case ',', '=', '/', ':':
+			dots = 0
+		}
+		if depth > nestingLimit || dots > nestingLimit {
+			return hint.Errorf("%s:%d: nested deeper than the limit of %d levels", f.path, line, nestingLimit)
+		}
+	}
+	return nil
+}
+
+func (d *definition) locate(fault *hint.Error, key string) error {
+	fault.Message = fmt.Sprintf("profile %q: %s", d.Name, fault.Message)
+	return d.file.locate(fault, d.keys[key]...)
+}
+
+// locate puts before a fault the file's name and the line of the key at path.
+func (f *file) locate(fault *hint.Error, path ...string) error {
+	place := f.path
+	if line := lineOf(f.text, path); line > 0 {
+		place = fmt.Sprintf("%s:%d", place, line)
+	}
+	fault.Message = place + ": " + fault.Message
+	return fault
+}
+
+// lineOf has the decoder fail at a key, which is the only way that it tells a key's line. A table
+// without a line of its own goes by its first key.
+func lineOf(text string, path []string) int {
+	var table map[string]toml.Primitive
+	metadata, err := toml.Decode(text, &table)
+	for _, key := range path[:len(path)-1] {
+		inner := table[key]
+		table = nil
+		err = errors.Join(err, metadata.PrimitiveDecode(inner, &table))
+	}
+	var refusal toml.ParseError
+	if err != nil || !errors.As(metadata.PrimitiveDecode(table[path[len(path)-1]], new(refuser)), &refusal) {
+		return 0
+	}
+	if refusal.Position.Line == 0 {
+		for _, key := range metadata.Keys() {
+			if len(key) > len(path) && slices.Equal(key[:len(path)], path) {
+				return lineOf(text, key)
+			}
+		}
+	}
+	return refusal.Position.Line
+}
+
+type refuser struct{}
+
+func (*refuser) UnmarshalTOML(any) error { return errors.ErrUnsupported }

@@ -1,0 +1,217 @@
+package profiles
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/mask"
+	"github.com/accel/accel/internal/spell"
+)
+
+// MatchKeys lists the keys that describe a device. A device is passed over for the first that fails.
+func MatchKeys() []string {
+	return []string{"type", "vendor", "kind", "family", "driver", "name", "device_id", "pci", "uuid", "require", "min_memory"}
+}
+
+// Words lists the fixed values of a key, if it has any.
+func Words(key string) []string {
+	switch key {
+	case "vendor":
+		return []string{"intel", "nvidia", "amd"}
+	case "type":
+		return []string{"gpu", "cpu", "accelerator"}
+	case "kind":
+		return []string{"discrete", "integrated"}
+	case "family":
+		return []string{"arc", "flex", "max"}
+	case "driver":
+		return []string{"pocl", "intel-cpu", "intel-gpu", "intel-fpga-emu", "nvidia", "rocm", "rusticl", "clover"}
+	case "require":
+		return []string{"fp64", "fp64-any", "fp16", "usm", "spirv"}
+	case "backend":
+		return []string{"level_zero", "opencl", "cuda", "hip", "all"}
+	case "sycl_variable":
+		return []string{"auto", "selector", "filter"}
+	}
+	return nil
+}
+
+func profileKeys() []string {
+	return append(MatchKeys(), "count", "backend", "sycl_variable", "extends", "fallback", "description", "env", "unset")
+}
+
+func canonicalKey(key string) string {
+	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(key)), "-", "_")
+}
+
+func unknown(what, word string, known []string) *hint.Error {
+	return hint.Errorf("unknown %s %q", what, word).Hintf("%s", spell.Advice(word, known))
+}
+
+// set takes one key of a profile, with its value as TOML decodes it. "extends" is the file's to take.
+func (p *Profile) set(key string, raw any) (fault *hint.Error) {
+	switch key {
+	case "description":
+		p.Description, fault = oneString(key, raw)
+	case "fallback":
+		p.Fallback, fault = stringList(key, raw)
+	case "count":
+		p.Count, fault = parseCount(raw)
+	case "backend":
+		return p.setBackends(raw)
+	case "sycl_variable":
+		if p.SYCLVariable, fault = oneString(key, raw); fault == nil {
+			p.SYCLVariable, fault = fixedWord(key, p.SYCLVariable)
+		}
+	case "env":
+		return p.setEnv(raw)
+	case "unset":
+		names, fault := stringList(key, raw)
+		for i := 0; fault == nil && i < len(names); i++ {
+			fault = p.addVariable(Variable{Name: names[i], Unset: true})
+		}
+		return fault
+	default:
+		if !slices.Contains(MatchKeys(), key) {
+			if key == "index" {
+				return hint.Errorf(`there is no key "index", since indices change between tools and boots`).
+					Hintf("name the device by pci, uuid or device_id; `accel devices -v` shows them")
+			}
+			return unknown("key", key, profileKeys())
+		}
+		var c condition
+		c, fault = parseCondition(key, raw)
+		p.conditions = append(p.conditions, c)
+	}
+	return fault
+}
+
+func parseCount(raw any) (int, *hint.Error) {
+	count, _ := raw.(int64)
+	if text, isText := raw.(string); isText {
+		count, _ = strconv.ParseInt(strings.TrimSpace(text), 10, 32)
+	}
+	if count < 1 || count > 1<<20 {
+		return 0, hint.Errorf("count must be a whole number, 1 or more, not %v", raw).Hintf("leave it out for all the devices that match")
+	}
+	return int(count), nil
+}
+
+func (p *Profile) setBackends(raw any) *hint.Error {
+	names, fault := stringList("backend", raw)
+	if fault == nil && len(names) == 0 {
+		return emptyList("backend")
+	}
+	for _, name := range names {
+		switch word, fault := fixedWord("backend", canonicalKey(name)); {
+		case fault != nil:
+			return fault
+		case word == "all" && len(names) > 1:
+			return hint.Errorf(`backend "all" cannot stand in a list`)
+		case word == "all":
+			p.AllBackends = true
+		default:
+			p.Backends = append(p.Backends, detect.API(word))
+		}
+	}
+	return fault
+}
+
+func (p *Profile) setEnv(raw any) *hint.Error {
+	table, isTable := raw.(map[string]any)
+	if !isTable {
+		return hint.Errorf("env must be a table").Hintf(`for example: env = { SYCL_CACHE_PERSISTENT = "1" }`)
+	}
+	for _, name := range slices.Sorted(maps.Keys(table)) {
+		text, isText := table[name].(string)
+		if number, isNumber := table[name].(int64); isNumber {
+			text = strconv.FormatInt(number, 10)
+		} else if !isText || strings.Contains(text, "\x00") {
+			return hint.Errorf("the value of %s must be a string, without NUL", name).Hintf("put it in quotes")
+		}
+		if fault := p.addVariable(Variable{Name: name, Value: text}); fault != nil {
+			return fault
+		}
+	}
+	return nil
+}
+
+func (p *Profile) addVariable(variable Variable) *hint.Error {
+	if !environ.ValidName(variable.Name) {
+		return hint.Errorf("%q is not a variable's name", variable.Name).Hintf("use letters, digits and _, and no digit first")
+	}
+	if instead := keyInsteadOf(variable.Name); instead != "" {
+		return hint.Errorf("%s is accel's to set and remove", variable.Name).Hintf("%s", instead)
+	}
+	if slices.ContainsFunc(p.Env, func(other Variable) bool { return other.Name == variable.Name && other.Unset != variable.Unset }) {
+		return hint.Errorf("%s is in both env and unset", variable.Name)
+	}
+	p.Env = append(p.Env, variable)
+	return nil
+}
+
+// keyInsteadOf is "" for a variable that a profile may name. POCL_DEVICES and RUSTICL_ENABLE are
+// among those, since they are the only way to switch some devices on.
+func keyInsteadOf(name string) string {
+	switch name {
+	case "OCL_ICD_VENDORS", "OCL_ICD_FILENAMES":
+		return `use the key "driver", with "icd_paths" at the top of the file if the driver is not found`
+	case "ZE_ENABLE_ALT_DRIVERS":
+		return `use the key "driver", or "skip_drivers" at the top of the file`
+	case "ONEAPI_DEVICE_SELECTOR", "SYCL_DEVICE_FILTER", "SYCL_BE", "SYCL_DEVICE_TYPE":
+		return `use the keys "backend" and "type"`
+	case "SYCL_DEVICE_ALLOWLIST":
+		return `use the keys "vendor", "name" and "driver"`
+	case "ACCEL_PROFILE", "ACCEL_SAVED":
+		return "choose another name"
+	}
+	if slices.Contains(mask.Names(), name) || slices.Contains(mask.IntelOverrides(mask.Intel), name) {
+		return `use the key "pci", "uuid", "device_id" or "count"`
+	}
+	return ""
+}
+
+func fixedWord(key, text string) (string, *hint.Error) {
+	word := strings.ToLower(strings.TrimSpace(text))
+	if !slices.Contains(Words(key), word) {
+		return "", unknown(key, text, Words(key))
+	}
+	return word, nil
+}
+
+func oneString(key string, raw any) (string, *hint.Error) {
+	text, isText := raw.(string)
+	if !isText {
+		return "", hint.Errorf("%s must be one string, not %v", key, raw)
+	}
+	return strings.TrimSpace(text), nil
+}
+
+// items lets one value stand for a list of one.
+func items(raw any) []any {
+	if list, isList := raw.([]any); isList {
+		return list
+	}
+	return []any{raw}
+}
+
+func stringList(key string, raw any) ([]string, *hint.Error) {
+	var texts []string
+	for _, item := range items(raw) {
+		text, isText := item.(string)
+		if text = strings.TrimSpace(text); !isText || text == "" {
+			return nil, hint.Errorf("%s must be a string or a list of strings, none of them empty", key)
+		}
+		texts = append(texts, text)
+	}
+	return texts, nil
+}
+
+func emptyList(key string) *hint.Error {
+	return hint.Errorf("%s is an empty list, which nothing would match", key).Hintf("leave the key out to allow anything")
+}

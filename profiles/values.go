@@ -1,0 +1,217 @@
+package profiles
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/pciid"
+)
+
+// condition is one match key. It holds for any of its values or, for "require", for all of them.
+type condition struct {
+	key    string
+	values []value
+}
+
+type value struct {
+	// text is the value in lower case and in one spelling.
+	text string
+	// number is an id or a size.
+	number uint64
+	// vendor is set for a device id that came with its vendor's.
+	vendor uint64
+}
+
+func (c condition) join(separator string) string {
+	texts := make([]string, len(c.values))
+	for i, v := range c.values {
+		texts[i] = v.text
+	}
+	return strings.Join(texts, separator)
+}
+
+func parseCondition(key string, raw any) (condition, *hint.Error) {
+	c := condition{key: key}
+	for _, item := range items(raw) {
+		text, isText := item.(string)
+		if number, isNumber := item.(int64); isNumber {
+			text, isText = integerText(key, number), true
+		}
+		if text = strings.ToLower(strings.TrimSpace(text)); !isText {
+			return c, hint.Errorf("%s must be a string or a list of strings, not %v", key, item)
+		} else if text == "" {
+			return c, hint.Errorf("%s is empty", key).Hintf("leave the key out to allow anything")
+		}
+		v, fault := parseValue(key, text)
+		if fault != nil {
+			return c, fault
+		}
+		c.values = append(c.values, v)
+	}
+	if len(c.values) == 0 && key != "require" {
+		return c, emptyList(key)
+	}
+	return c, nil
+}
+
+// integerText keeps a TOML integer's value, where digits in a string would be read as lspci's hex.
+func integerText(key string, number int64) string {
+	if key == "vendor" || key == "device_id" {
+		return fmt.Sprintf("%#x", number)
+	}
+	return strconv.FormatInt(number, 10)
+}
+
+func parseValue(key, text string) (value, *hint.Error) {
+	switch key {
+	case "name":
+		return value{text: text}, nil
+	case "vendor":
+		return parseVendor(text)
+	case "device_id":
+		return parseDeviceID(text)
+	case "pci":
+		return parseAddress(text)
+	case "uuid":
+		return parseUUID(text)
+	case "min_memory":
+		return parseSize(text)
+	}
+	if key == "driver" && strings.HasSuffix(text, ".icd") && !strings.Contains(text, "/") ||
+		key == "require" && strings.HasPrefix(text, "cl_") && !strings.ContainsAny(text, " \t") {
+		return value{text: text}, nil
+	}
+	word, fault := fixedWord(key, text)
+	if fault != nil && key == "driver" {
+		fault = fault.Hintf("a driver can also be named by its file, as NAME.icd")
+	} else if fault != nil && key == "require" {
+		fault = fault.Hintf("an OpenCL extension, such as cl_khr_subgroups, can be required too")
+	}
+	return value{text: word}, fault
+}
+
+func parseVendor(text string) (value, *hint.Error) {
+	id, isID := parseID(text)
+	for _, known := range []uint32{pciid.Intel, pciid.NVIDIA, pciid.AMD} {
+		if text == pciid.VendorName(known) {
+			id, isID = uint64(known), true
+		}
+	}
+	if !isID {
+		return value{}, unknown("vendor", text, Words("vendor")).Hintf("a PCI vendor id, such as 0x8086, will do too")
+	}
+	const amdChipsets = 0x1022 // AMD's other id, which its CPUs go by
+	if id == amdChipsets {
+		id = uint64(pciid.AMD)
+	}
+	return value{text: pciid.VendorName(uint32(id)), number: id}, nil
+}
+
+// parseID reads up to four digits as hex, as lspci prints them. Five cannot be a hex id, and are
+// the decimal that sycl-ls and rocminfo print.
+func parseID(text string) (uint64, bool) {
+	digits, marked := strings.CutPrefix(strings.Trim(text, "[]"), "0x")
+	base := 16
+	if !marked && len(digits) > 4 {
+		base = 10
+	}
+	id, err := strconv.ParseUint(digits, base, 32)
+	return id, err == nil
+}
+
+func parseDeviceID(text string) (value, *hint.Error) {
+	var v value
+	valid := false
+	if vendor, device, paired := strings.Cut(text, ":"); paired { // lspci -nn
+		var validVendor bool
+		v.vendor, validVendor = parseID(vendor)
+		v.number, valid = parseID(device)
+		valid = valid && validVendor && v.vendor <= 0xffff
+	} else {
+		if _, hex, inRocminfoForm := strings.Cut(strings.TrimSuffix(text, ")"), "("); inRocminfoForm { // 29711(0x740f)
+			text = hex
+		}
+		if v.number, valid = parseID(text); v.number > 0xffff && uint32(v.number&0xffff) == pciid.NVIDIA { // nvidia-smi
+			v.number, v.vendor = v.number>>16, v.number&0xffff
+		}
+	}
+	if !valid || v.number == 0 || v.number > 0xffff {
+		return v, hint.Errorf("device_id %q is no PCI device id", text).Hintf(`write it as 0x5693 or "8086:5693"`)
+	}
+	if v.text = fmt.Sprintf("0x%04x", v.number); v.vendor != 0 {
+		v.text = fmt.Sprintf("%04x:%04x", v.vendor, v.number)
+	}
+	return v, nil
+}
+
+// parseAddress leaves out the domain where the user did, so that the address matches in any.
+func parseAddress(text string) (value, *hint.Error) {
+	const domainWidth = len("0000:")
+	if location, err := strconv.ParseUint(text, 10, 16); err == nil && location > 0xff { // rocminfo's BDFID
+		return value{text: pciid.Address(0, uint32(location>>8), uint32(location>>3&0x1f), uint32(location&7))[domainWidth:]}, nil
+	}
+	slot, function, hasFunction := strings.Cut(text, ".")
+	fields := append(strings.Split(slot, ":"), function)
+	hasDomain := len(fields) == 4
+	if !hasDomain {
+		fields = slices.Insert(fields, 0, "0")
+	}
+	var numbers []uint32
+	for i, bits := range []int{32, 8, 5, 3} {
+		if hasFunction && len(fields) == 4 {
+			if number, err := strconv.ParseUint(fields[i], 16, bits); err == nil {
+				numbers = append(numbers, uint32(number))
+			}
+		}
+	}
+	if len(numbers) != 4 {
+		return value{}, hint.Errorf("pci %q is no PCI address", text).Hintf(`write it as "0000:03:00.0" or "03:00.0"`)
+	}
+	address := pciid.Address(numbers[0], numbers[1], numbers[2], numbers[3])
+	if !hasDomain {
+		address = address[domainWidth:]
+	}
+	return value{text: address}, nil
+}
+
+func parseUUID(text string) (value, *hint.Error) {
+	digits := uuidDigits(text)
+	hex := strings.Trim(digits, "0123456789abcdef") == "" && (len(digits) == 16 || len(digits) == 32)
+	decimal := strings.Trim(text, "0123456789") == "" && len(text) >= 16 && len(text) <= 48
+	if !hex && !decimal {
+		return value{}, hint.Errorf("uuid %q is not a whole UUID", text).Hintf("copy it from `accel devices -v`, nvidia-smi -L or rocminfo")
+	}
+	return value{text: text}, nil
+}
+
+func uuidDigits(uuid string) string {
+	return strings.NewReplacer("gpu-", "", "mig-", "", "-", "").Replace(strings.ToLower(uuid))
+}
+
+// parseSize takes KB, MB, GB and TB as decimal, and every other spelling as binary, as Slurm does.
+func parseSize(text string) (value, *hint.Error) {
+	unit := strings.TrimLeft(text, "0123456789.")
+	amount, err := strconv.ParseFloat(strings.TrimSuffix(text, unit), 64)
+	unit = strings.TrimSpace(unit)
+	size := -1.0
+	for power, letter := range []string{"k", "m", "g", "t"} {
+		switch unit {
+		case letter, letter + "i", letter + "ib":
+			size = amount * math.Pow(1024, float64(power+1))
+		case letter + "b":
+			size = amount * math.Pow(1000, float64(power+1))
+		}
+	}
+	if err == nil && unit == "" {
+		return value{}, hint.Errorf("min_memory %s has no unit", text).Hintf(`write it as "%sGiB" or "%sMiB"`, text, text)
+	}
+	if err != nil || size < 0 || size >= 1<<62 {
+		return value{}, hint.Errorf("min_memory %q is no size", text).Hintf(`write it as "8GiB", "8 GB" or "512M"`)
+	}
+	spelt := strings.Replace(strings.ToUpper(strings.Join(strings.Fields(text), "")), "I", "i", 1)
+	return value{text: spelt, number: uint64(size)}, nil
+}
