@@ -1,0 +1,64 @@
+package launcher
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/accel/accel/detect"
+)
+
+const vendorsVariable = "OCL_ICD_VENDORS"
+
+// planOpenCL registers the drivers in use and no others. Prepare fills in the directory.
+func (p *planner) planOpenCL() error {
+	p.Drivers = p.libraries(detect.OpenCL)
+	reason := "registers no OpenCL driver"
+	if len(p.Drivers) > 0 {
+		names := make([]string, len(p.Drivers))
+		for i, library := range p.Drivers {
+			names[i] = filepath.Base(library)
+		}
+		reason = "registers only " + strings.Join(names, ", ")
+	}
+	p.set(vendorsVariable, "", reason)
+	p.unset("some OpenCL loaders would add its drivers", "OCL_ICD_FILENAMES")
+	p.unset("it counts among platforms that are now hidden", "OCL_ICD_DEFAULT_PLATFORM", "PYOPENCL_CTX")
+	p.hide(func(s Sight) bool {
+		return s.Route.API == detect.OpenCL && !slices.Contains(p.Drivers, s.Route.Library)
+	})
+
+	p.narrowDriver(detect.PoCL, "POCL_DEVICES", func(words []string) string { return strings.Join(words, " ") })
+	p.narrowDriver(detect.Rusticl, "RUSTICL_ENABLE", rusticlList)
+	return nil
+}
+
+// narrowDriver sets a driver's own variable where it would show a device that it was not chosen for.
+func (p *planner) narrowDriver(kind detect.Kind, variable string, list func(entries []string) string) {
+	var entries []string
+	for _, choice := range p.used {
+		if route, found := routeOf(choice, detect.OpenCL); found && route.Driver == kind {
+			entries = append(entries, route.Mask)
+		}
+	}
+	surplus := func(s Sight) bool { return s.Route.Driver == kind && !slices.Contains(entries, s.Route.Mask) }
+	if !slices.Contains(entries, "") && p.shows(surplus) {
+		p.set(variable, list(entries), "leaves the chosen devices of "+string(kind))
+		p.hide(surplus)
+	}
+}
+
+// rusticlList names each Mesa driver once: "iris:0" and "iris:1" make "iris:0,1".
+func rusticlList(entries []string) string {
+	indices := map[string][]string{}
+	for _, entry := range entries {
+		driver, index, _ := strings.Cut(entry, ":")
+		indices[driver] = append(indices[driver], index)
+	}
+	var terms []string
+	for _, driver := range slices.Sorted(maps.Keys(indices)) {
+		terms = append(terms, driver+":"+strings.Join(indices[driver], ","))
+	}
+	return strings.Join(terms, ",")
+}

@@ -1,0 +1,114 @@
+package launcher
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/mask"
+	"github.com/accel/accel/profiles"
+)
+
+// savedVariable holds the record of what accel replaced. It is a URL query, which takes any bytes
+// and has no comma, space or quote for a scheduler or an MPI launcher to trip on.
+const savedVariable = "ACCEL_SAVED"
+
+// Origin is an environment with the work of an earlier accel undone.
+type Origin struct {
+	current, original environ.List
+	host              string
+	// place is the host, job and step that this process runs in.
+	place string
+	// carried lists the masks that an accel in another place set, and that therefore still stand.
+	carried []string
+}
+
+// Restore undoes each change that an earlier accel recorded and that nobody has changed since.
+func Restore(env []string, host string) Origin {
+	current := environ.List(env)
+	origin := Origin{current: current, original: current.Without(savedVariable), host: host, place: placeOf(current, host)}
+	record, err := url.ParseQuery(current.Get(savedVariable))
+	if err != nil || record.Get("version") != "1" {
+		return origin // what is left can only be narrower than the original
+	}
+	moved := record.Get("place") != origin.place
+	var restorable []string
+	for _, name := range record["name"] {
+		value, set := current.Lookup(name)
+		if !environ.ValidName(name) || name == savedVariable || set != record.Has("new."+name) || value != record.Get("new."+name) ||
+			strings.Contains(record.Get("old."+name), "\x00") {
+			continue
+		}
+		switch {
+		case !moved || !slices.Contains(mask.Names(), name) || value == mask.Nothing:
+			restorable = append(restorable, name)
+		case (name == mask.HIP || name == mask.Ordinal) && record.Get("under") != schedulersAMDMasks(current):
+			// These count within a list that the scheduler has since replaced.
+			origin.original = origin.original.Without(name)
+		case set: // a scheduler may have written this very value, and may have removed one that is unset
+			origin.carried = append(origin.carried, name)
+		}
+	}
+	for _, name := range restorable {
+		if name == mask.CUDAOrder && slices.Contains(origin.carried, mask.CUDA) ||
+			name == mask.IntelPCIOrder && slices.Contains(origin.carried, mask.Intel) {
+			continue // it gives the mask its meaning
+		}
+		if record.Has("old." + name) {
+			origin.original = origin.original.With(name, record.Get("old."+name))
+		} else {
+			origin.original = origin.original.Without(name)
+		}
+	}
+	return origin
+}
+
+func placeOf(env environ.List, host string) string {
+	place := host
+	for _, name := range []string{"SLURM_JOB_ID", "SLURM_STEP_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID", "JOB_ID"} {
+		place += "." + env.Get(name)
+	}
+	return place
+}
+
+func schedulersAMDMasks(env environ.List) string {
+	return env.Get(mask.ROCR) + "_" + env.Get(mask.CUDA) + "_" + env.Get(mask.Ordinal)
+}
+
+// Env is the original environment.
+func (o Origin) Env() []string { return o.original }
+
+// EnvFor is the original environment with the profile's own variables, which can change what
+// drivers report and so apply before probing.
+func (o Origin) EnvFor(profile profiles.Profile) []string {
+	return apply(o.original, profileEdits(profile))
+}
+
+// Undo lists the edits that take the current environment back to the original.
+func (o Origin) Undo() []Edit {
+	var edits []Edit
+	for _, entry := range slices.Concat(o.current, o.original) {
+		name, _, _ := strings.Cut(entry, "=")
+		value, set := o.original.Lookup(name)
+		if now, setNow := o.current.Lookup(name); (now != value || setNow != set) && !editsName(edits, name) {
+			edits = append(edits, Edit{Name: name, Value: value, Unset: !set, Reason: "as it was before an earlier accel"})
+		}
+	}
+	return edits
+}
+
+// record writes what Restore reads.
+func (o Origin) record(edits []Edit) string {
+	record := url.Values{"version": {"1"}, "place": {o.place}, "under": {schedulersAMDMasks(apply(o.original, edits))}}
+	for _, edit := range edits {
+		record.Add("name", edit.Name)
+		if old, set := o.original.Lookup(edit.Name); set {
+			record.Set("old."+edit.Name, old)
+		}
+		if !edit.Unset {
+			record.Set("new."+edit.Name, edit.Value)
+		}
+	}
+	return record.Encode()
+}

@@ -1,0 +1,106 @@
+// Package launcher works out the environment in which a program sees a selection of devices and no
+// others, and becomes that program.
+package launcher
+
+import (
+	"slices"
+
+	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/profiles"
+)
+
+// Request is all that a Plan depends on.
+type Request struct {
+	Origin    Origin
+	Inventory *detect.Inventory
+	Selection profiles.Selection
+	Target    Target
+	// Affinity lists the CPUs to choose the nearest from. It is empty to leave the affinity alone.
+	Affinity []int
+}
+
+// Plan is how to start a program on a selection. Call Prepare before using its environment.
+type Plan struct {
+	// Edits apply to the original environment.
+	Edits []Edit
+	// Drivers lists the OpenCL libraries to register.
+	Drivers []string
+	// Visible is everything that the program will be shown.
+	Visible []Sight
+	// CPUs is the affinity to run with, or empty for the inherited one.
+	CPUs     []int
+	Warnings []string
+
+	origin Origin
+}
+
+// Edit sets or removes one variable.
+type Edit struct {
+	Name   string
+	Value  string
+	Unset  bool
+	Reason string
+}
+
+// Sight is a device, by its place in the inventory, as one route shows it.
+type Sight struct {
+	Position int
+	Route    detect.Route
+	// SYCL means that a SYCL program is shown this route too.
+	SYCL bool
+}
+
+// NewPlan reads no file and asks no driver. It fails where no environment would show the program
+// exactly the selection.
+func NewPlan(request Request) (*Plan, error) {
+	p := newPlanner(request)
+	for _, step := range []func() error{
+		p.planIntel, p.planFP64, p.planNVIDIA, p.planAMD, // AMD reads what NVIDIA's mask has become
+		p.planLevelZero, p.planOpenCL, // Intel may have dropped a route
+		p.planSYCL,
+	} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	p.planAffinity()
+	p.warnOfFailedDrivers()
+	p.set("ACCEL_PROFILE", p.profile.Name, "names the profile in force")
+	return &p.Plan, nil
+}
+
+// Env is the environment to start the program in.
+func (p *Plan) Env() []string {
+	return apply(p.origin.original, p.Edits).With(savedVariable, p.origin.record(p.Edits))
+}
+
+// Changes lists the edits that take the current environment to Env.
+func (p *Plan) Changes() []Edit {
+	edits := append(slices.Clone(p.Edits),
+		Edit{Name: savedVariable, Value: p.origin.record(p.Edits), Reason: "lets a later accel start from the original values"})
+	return append(slices.DeleteFunc(p.origin.Undo(), func(undo Edit) bool { return editsName(edits, undo.Name) }), edits...)
+}
+
+func apply(env environ.List, edits []Edit) environ.List {
+	for _, edit := range edits {
+		if edit.Unset {
+			env = env.Without(edit.Name)
+		} else {
+			env = env.With(edit.Name, edit.Value)
+		}
+	}
+	return env
+}
+
+func editsName(edits []Edit, name string) bool {
+	return slices.ContainsFunc(edits, func(edit Edit) bool { return edit.Name == name })
+}
+
+func profileEdits(profile profiles.Profile) []Edit {
+	var edits []Edit
+	for _, variable := range profile.Env {
+		edits = append(edits, Edit{Name: variable.Name, Value: variable.Value, Unset: variable.Unset, Reason: "the profile says so"})
+	}
+	return edits
+}

@@ -1,0 +1,135 @@
+package launcher
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/profiles"
+)
+
+// planner builds a Plan. Visible starts as every route there is, and each step strikes out those
+// that its variables hide. What is left at the end must belong to chosen devices.
+type planner struct {
+	Plan
+	request Request
+	profile profiles.Profile
+	devices []detect.Device
+	// inherited is the environment that was probed, and env is that with the edits so far.
+	inherited, env environ.List
+	// used holds the chosen devices, each with at most one route for an API.
+	used []profiles.Choice
+	// usedAt maps a position in the inventory to its entry in used.
+	usedAt map[int]*profiles.Choice
+}
+
+func newPlanner(request Request) *planner {
+	p := &planner{
+		Plan:    Plan{origin: request.Origin, Warnings: slices.Clone(request.Selection.Notes)},
+		request: request, profile: request.Selection.Profile, devices: request.Inventory.Devices,
+		env: request.Origin.original, used: slices.Clone(request.Selection.Chosen), usedAt: map[int]*profiles.Choice{},
+	}
+	for _, edit := range profileEdits(p.profile) {
+		p.edit(edit)
+	}
+	p.inherited = p.env
+	routes := 0
+	for _, device := range p.devices {
+		routes += len(device.Routes)
+	}
+	p.Visible = make([]Sight, 0, routes)
+	for position, device := range p.devices {
+		for _, route := range device.Routes {
+			p.Visible = append(p.Visible, Sight{Position: position, Route: route})
+		}
+	}
+	for i := range p.used {
+		p.usedAt[p.used[i].Position] = &p.used[i]
+	}
+	for i := range p.used {
+		p.used[i].Routes = p.chooseRoutes(p.used[i])
+	}
+	return p
+}
+
+func (p *planner) set(name, value, reason string) {
+	p.edit(Edit{Name: name, Value: value, Reason: reason})
+}
+
+func (p *planner) unset(reason string, names ...string) {
+	for _, name := range names {
+		p.edit(Edit{Name: name, Unset: true, Reason: reason})
+	}
+}
+
+func (p *planner) edit(edit Edit) {
+	if edit.Unset && !p.env.Has(edit.Name) {
+		return
+	}
+	p.env = apply(p.env, []Edit{edit})
+	p.Edits = append(slices.DeleteFunc(p.Edits, func(earlier Edit) bool { return earlier.Name == edit.Name }), edit)
+}
+
+func (p *planner) warnf(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(p.Warnings, warning) {
+		p.Warnings = append(p.Warnings, warning)
+	}
+}
+
+func (p *planner) hide(hidden func(Sight) bool) { p.Visible = slices.DeleteFunc(p.Visible, hidden) }
+
+func (p *planner) shows(wanted func(Sight) bool) bool { return slices.ContainsFunc(p.Visible, wanted) }
+
+func (p *planner) chosen(position int) bool { return p.usedAt[position] != nil }
+
+// uses reports whether the device at position is chosen, and reached through that kind of driver.
+func (p *planner) uses(position int, kind detect.Kind) bool {
+	choice := p.usedAt[position]
+	return choice != nil && slices.ContainsFunc(choice.Routes, func(route detect.Route) bool { return route.Driver == kind })
+}
+
+// routeOf returns a chosen device's route for an API.
+func routeOf(choice profiles.Choice, api detect.API) (route detect.Route, found bool) {
+	if i := slices.IndexFunc(choice.Routes, func(route detect.Route) bool { return route.API == api }); i >= 0 {
+		return choice.Routes[i], true
+	}
+	return detect.Route{}, false
+}
+
+// libraries lists the drivers in use for an API.
+func (p *planner) libraries(api detect.API) []string {
+	var libraries []string
+	for _, choice := range p.used {
+		if route, found := routeOf(choice, api); found && !slices.Contains(libraries, route.Library) {
+			libraries = append(libraries, route.Library)
+		}
+	}
+	return libraries
+}
+
+func (p *planner) vendorPresent(id uint32) bool {
+	return slices.Contains(p.request.Inventory.Vendors, id)
+}
+
+// label names a device in a message, where twins must be told apart.
+func (p *planner) label(position int) string {
+	device := p.devices[position]
+	if where := strings.TrimSpace(device.PCI + " " + device.Part); where != "" {
+		return device.Name + " at " + where
+	}
+	return device.Name
+}
+
+func (p *planner) warnOfFailedDrivers() {
+	var failures []string
+	for _, problem := range p.request.Inventory.Problems {
+		if p.profile.CouldUse(problem.Kind, problem.Source) {
+			failures = append(failures, problem.Source+" "+problem.Cause)
+		}
+	}
+	if len(failures) > 0 {
+		p.warnf("going on without a driver: %s (see `accel doctor`; skip_drivers silences this)", strings.Join(failures, "; "))
+	}
+}

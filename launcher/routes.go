@@ -1,0 +1,59 @@
+package launcher
+
+import (
+	"slices"
+
+	"github.com/accel/accel/detect"
+	"github.com/accel/accel/profiles"
+)
+
+// chooseRoutes keeps one of a device's matching routes for each API, so that it is listed once.
+func (p *planner) chooseRoutes(choice profiles.Choice) []detect.Route {
+	var routes, openCL []detect.Route
+	for _, route := range choice.Routes {
+		if route.API == detect.OpenCL {
+			openCL = append(openCL, route)
+		} else if !slices.ContainsFunc(routes, func(kept detect.Route) bool { return kept.API == route.API }) {
+			routes = append(routes, route)
+		}
+	}
+	if len(openCL) == 0 {
+		return routes
+	}
+	best := openCL[0]
+	if len(openCL) > 1 {
+		syclNeedsIt := p.request.Target.SYCL != "" && !slices.ContainsFunc(routes, func(route detect.Route) bool {
+			return p.servesSYCL(route, p.devices[choice.Position]) && slices.Contains(p.backends(), route.API)
+		})
+		best = slices.MinFunc(openCL, func(a, b detect.Route) int {
+			return slices.Compare(p.drawbacks(a, syclNeedsIt), p.drawbacks(b, syclNeedsIt))
+		})
+	}
+	if best.Driver == detect.PoCL && len(routes) == 0 { // PoCL reaches a GPU through its vendor's API
+		if i := slices.IndexFunc(p.devices[choice.Position].Routes, func(route detect.Route) bool { return route.API != detect.OpenCL }); i >= 0 {
+			routes = append(routes, p.devices[choice.Position].Routes[i])
+		}
+	}
+	return append(routes, best)
+}
+
+// drawbacks ranks an OpenCL route, the gravest first. Between equals, the one found first wins.
+func (p *planner) drawbacks(route detect.Route, syclNeedsIt bool) []int {
+	count := func(drawback bool) int {
+		if drawback {
+			return 1
+		}
+		return 0
+	}
+	// A driver's place in this list, and the vendors' own, which are not in it, before them all.
+	maker := slices.Index([]detect.Kind{detect.PoCL, detect.Other, detect.Rusticl, detect.Clover}, route.Driver)
+	inseparable := route.Mask == "" && maker >= 0 &&
+		p.shows(func(other Sight) bool { return other.Route.Library == route.Library && !p.chosen(other.Position) })
+	return []int{
+		count(syclNeedsIt && route.BannedByDPCPP()),
+		count(inseparable),
+		count(!route.USM || !route.SPIRV),
+		maker,
+		count(!route.SPIRV),
+	}
+}

@@ -1,0 +1,123 @@
+package launcher
+
+import (
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/privatedir"
+	"github.com/accel/accel/internal/smallfile"
+)
+
+// Prepare makes the directory that registers the plan's OpenCL drivers, and completes the edit
+// that names it.
+func (p *Plan) Prepare() error {
+	if slices.ContainsFunc(p.Drivers, func(library string) bool { return strings.ContainsAny(library, "\r\n") }) {
+		return errors.New("an OpenCL driver's path holds a line break, which no .icd file can")
+	}
+	wanted := newVendorsDir(p.Drivers)
+	dir, err := wanted.place(privatedir.Candidates(apply(p.origin.original, p.Edits)))
+	if err != nil {
+		return hint.Errorf("found no private directory to register the OpenCL drivers in: %v", err).
+			Hintf("set ACCEL_CACHE_DIR to a directory that only you can write")
+	}
+	// NVIDIA's and AMD's loaders find nothing without the slash.
+	p.Edits[slices.IndexFunc(p.Edits, func(edit Edit) bool { return edit.Name == vendorsVariable })].Value = dir + "/"
+	return nil
+}
+
+// vendorsDir is named by its contents, so that every launch with the same drivers shares it.
+type vendorsDir struct {
+	name  string
+	files map[string]string
+}
+
+func newVendorsDir(libraries []string) vendorsDir {
+	digest := fnv.New64a()
+	files := map[string]string{}
+	for i, library := range libraries {
+		stem, _, _ := strings.Cut(filepath.Base(library), ".")
+		files[fmt.Sprintf("%d-%.64s.icd", i, stem)] = library + "\n"
+		digest.Write([]byte(library + "\n"))
+	}
+	return vendorsDir{fmt.Sprintf("icd-%016x", digest.Sum64()), files}
+}
+
+func (v vendorsDir) place(candidates []string) (string, error) {
+	for _, candidate := range candidates {
+		if parent, err := privatedir.Open(candidate); err == nil && v.intactIn(parent) {
+			return filepath.Join(parent, v.name), nil
+		}
+		if dir, err := v.makeIn(candidate); err == nil {
+			return dir, nil
+		}
+	}
+	// Anyone can take a predictable name under /tmp first. That must not stop the launch.
+	last := candidates[len(candidates)-1]
+	fresh, err := os.MkdirTemp(filepath.Dir(last), filepath.Base(last)+"-")
+	if err != nil {
+		return "", err
+	}
+	return v.makeIn(fresh)
+}
+
+func (v vendorsDir) intactIn(parent string) bool {
+	dir := filepath.Join(parent, v.name)
+	entries, err := os.ReadDir(dir)
+	return err == nil && privatedir.Check(dir) == nil && len(entries) == len(v.files) &&
+		!slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return !v.holds(dir, entry.Name()) })
+}
+
+func (v vendorsDir) holds(dir, name string) bool {
+	wanted, known := v.files[name]
+	path := filepath.Join(dir, name)
+	contents, err := smallfile.Read(path, int64(len(wanted)))
+	return known && err == nil && string(contents) == wanted && privatedir.Check(path) == nil
+}
+
+func (v vendorsDir) makeIn(candidate string) (string, error) {
+	parent, err := privatedir.Make(candidate)
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(parent, v.name)
+	if info, err := os.Lstat(dir); err == nil && (!info.IsDir() || privatedir.Check(dir) != nil) {
+		_ = os.RemoveAll(dir) // if it stays, it is refused below
+	}
+	if _, err := os.Lstat(dir); err != nil {
+		unfinished, err := os.MkdirTemp(parent, privatedir.UnfinishedPrefix)
+		if err != nil {
+			return "", err
+		}
+		defer os.RemoveAll(unfinished)
+		if err := v.fill(unfinished, parent); err != nil {
+			return "", err
+		}
+		_ = os.Rename(unfinished, dir) // it fails when another launch was first, with the same contents
+	}
+	if err := privatedir.Check(dir); err != nil {
+		return "", err
+	}
+	return dir, v.fill(dir, parent)
+}
+
+// fill mends a directory in place, since a running program may be about to read it.
+func (v vendorsDir) fill(dir, scratch string) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if _, known := v.files[entry.Name()]; !known || entry.IsDir() {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
+		}
+	}
+	for name, contents := range v.files {
+		if !v.holds(dir, name) {
+			err = errors.Join(err, privatedir.WriteFile(scratch, filepath.Join(dir, name), []byte(contents)))
+		}
+	}
+	return err
+}
