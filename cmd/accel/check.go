@@ -1,0 +1,80 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/accel/accel/cmd/accel/internal/verify"
+)
+
+type checkCommand struct {
+	selectionFlags
+	nearFlag
+	jsonFlag
+	subject
+}
+
+func (*checkCommand) examples() string {
+	return `
+accel check arc-only
+accel check --count 4 nvidia || exit    # the first line of a job script
+accel check pocl-cpu ./app              # through the loaders that ./app links`
+}
+
+type checkReport struct {
+	header
+	Profile string          `json:"profile"`
+	OK      bool            `json:"ok"`
+	APIs    []verify.Result `json:"apis"`
+	Refusal *refusalReport  `json:"refusal,omitempty"`
+}
+
+func (c *checkCommand) run(inv *invocation) error {
+	r, err := inv.resolve(wish{c.selectionFlags, c.nearFlag, c.Profile, withoutDashes(c.Command)})
+	if errors.As(err, new(unmet)) {
+		if c.JSON {
+			_ = inv.out.JSON(checkReport{newHeader(), r.Selection.Profile.Name, false, []verify.Result{}, newRefusalReport(err)})
+		}
+		return &exitError{statusFoundFault, err}
+	}
+	if err == nil {
+		err = r.requireTarget()
+	}
+	if err != nil {
+		return err
+	}
+	if inv.Verbose {
+		printPlan(inv.log, r)
+	}
+	inv.warn(r.plan)
+	results := verify.Run(r.Request, r.plan, r.prober.options(r.plan.Env()))
+	passed := !slices.ContainsFunc(results, verify.Result.Failed)
+	if c.JSON {
+		err = inv.out.JSON(checkReport{newHeader(), r.Selection.Profile.Name, passed, results, nil})
+	} else {
+		inv.out.Table(checkRows(results))
+	}
+	if !passed {
+		return &exitError{statusFoundFault, fmt.Errorf("%s does not hold: %s", r.Selection.Profile.Title(), verify.Summary(results))}
+	}
+	return err
+}
+
+func checkRows(results []verify.Result) [][]string {
+	rows := [][]string{{"THROUGH", "RESULT", "DEVICE"}}
+	for _, result := range results {
+		switch {
+		case result.Skipped != "":
+			rows = append(rows, []string{result.API, "not asked", result.Skipped})
+		case result.Failure != "":
+			rows = append(rows, []string{result.API, "FAILED", result.Failure})
+		case len(result.Devices) == 0:
+			rows = append(rows, []string{result.API, "ok", "none"})
+		}
+		for _, device := range result.Devices {
+			rows = append(rows, []string{result.API, map[string]string{verify.OK: "ok", verify.Leaked: "LEAKED", verify.Missing: "MISSING"}[device.Status], device.String()})
+		}
+	}
+	return rows
+}

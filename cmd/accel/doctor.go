@@ -1,0 +1,66 @@
+package main
+
+import (
+	"slices"
+
+	"github.com/accel/accel/cmd/accel/internal/doctor"
+	"github.com/accel/accel/cmd/accel/internal/ui"
+	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/mask"
+	"github.com/accel/accel/profiles"
+)
+
+type doctorCommand struct{ jsonFlag }
+
+func (*doctorCommand) examples() string {
+	return `
+accel doctor
+srun --gpus=1 accel doctor    # as a job sees the node
+accel doctor --json`
+}
+
+func (c *doctorCommand) run(inv *invocation) error {
+	prober, err := inv.newProber()
+	if err != nil {
+		return err
+	}
+	env, inventory := environ.List(prober.origin.Env()), prober.probe(profiles.Profile{}, "", true)
+	facts := doctor.Gather(env, inventory, prober.set.ICDPaths)
+	if slices.ContainsFunc(mask.Names(), env.Has) {
+		options := prober.options(env.Without(mask.Names()...))
+		options.Refresh = true
+		facts.Unmasked = detect.Probe(options)
+	}
+	findings := doctor.Examine(facts)
+	faults := 0
+	for _, finding := range findings {
+		if finding.Severity == doctor.Error {
+			faults++
+		}
+	}
+	if c.JSON {
+		err = inv.out.JSON(struct {
+			header
+			OK       bool             `json:"ok"`
+			Findings []doctor.Finding `json:"findings"`
+		}{newHeader(), faults == 0, orEmpty(findings)})
+	} else {
+		printFindings(inv.out, findings)
+		inv.out.Linef("%s, %s; %s (see `accel devices`)",
+			ui.Count(faults, "error"), ui.Count(len(findings)-faults, "warning"), ui.Count(len(inventory.Devices), "device"))
+	}
+	if err == nil && faults > 0 {
+		return &exitError{status: statusFoundFault}
+	}
+	return err
+}
+
+func printFindings(out *ui.Printer, findings []doctor.Finding) {
+	for _, finding := range findings {
+		out.Finding(string(finding.Severity), finding.Message)
+		out.Wrapf("    ", "%s", finding.Evidence)
+		out.Linef("    fix: %s", finding.Fix) // on one line, to be pasted
+		out.Linef("")
+	}
+}

@@ -1,0 +1,208 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/accel/accel/cmd/accel/internal/ui"
+	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/linker"
+	"github.com/accel/accel/internal/mask"
+)
+
+type explainCommand struct {
+	selectionFlags
+	nearFlag
+	jsonFlag
+	subject
+}
+
+func (*explainCommand) examples() string {
+	return `
+accel explain arc-only
+accel explain pocl-cpu ./app    # also what ./app links
+accel explain --json --count 1 gpu`
+}
+
+func (c *explainCommand) run(inv *invocation) error {
+	r, err := inv.resolve(wish{c.selectionFlags, c.nearFlag, c.Profile, withoutDashes(c.Command)})
+	if err == nil {
+		err = r.requireTarget()
+	}
+	switch {
+	case c.JSON && (err == nil || errors.As(err, new(unmet))):
+		report := newPlanReport(r)
+		report.Refusal = newRefusalReport(err)
+		return errors.Join(inv.out.JSON(report), err)
+	case err == nil:
+		printPlan(inv.out, r)
+		inv.warn(r.plan)
+	}
+	return err
+}
+
+type planReport struct {
+	header
+	Profile struct {
+		Name string   `json:"name"`
+		File string   `json:"file,omitempty"`
+		Keys []string `json:"keys"`
+	} `json:"profile"`
+	Command      *commandReport   `json:"command,omitempty"`
+	Devices      []verdictReport  `json:"devices"`
+	Variables    []variableReport `json:"variables"`
+	CPUs         []int            `json:"cpus,omitempty"`
+	Unrestricted []string         `json:"unrestricted"`
+	Warnings     []string         `json:"warnings"`
+	Refusal      *refusalReport   `json:"refusal,omitempty"`
+}
+
+type commandReport struct {
+	Path         string `json:"path"`
+	SYCL         string `json:"sycl,omitempty"`
+	SYCLRelease  string `json:"sycl_release,omitempty"`
+	OpenCLLoader string `json:"opencl_loader,omitempty"`
+}
+
+type verdictReport struct {
+	deviceIdentity
+	Kept   bool     `json:"kept"`
+	Reason string   `json:"reason"`
+	APIs   []string `json:"apis"`
+	SYCL   []string `json:"sycl_backends"`
+	routes []detect.Route
+}
+
+type variableReport struct {
+	Name string `json:"name"`
+	// Value is null for a variable that is removed.
+	Value  *string `json:"value"`
+	Reason string  `json:"reason"`
+}
+
+type refusalReport struct {
+	Message string   `json:"message"`
+	Hints   []string `json:"hints"`
+}
+
+func newRefusalReport(err error) *refusalReport {
+	if err == nil {
+		return nil
+	}
+	advised := &hint.Error{}
+	errors.As(err, &advised)
+	return &refusalReport{err.Error(), orEmpty(advised.Hints)}
+}
+
+// newPlanReport also takes a resolution that ended without a plan.
+func newPlanReport(r *resolution) planReport {
+	profile := r.Selection.Profile
+	report := planReport{header: newHeader(), Variables: []variableReport{}, Unrestricted: []string{"Vulkan", "OpenGL"}, Warnings: []string{}}
+	report.Profile.Name, report.Profile.File, report.Profile.Keys = profile.Name, profile.File, profile.Terms()
+	if r.Target.Path != "" {
+		report.Command = describeCommand(r)
+	}
+	for position, device := range r.Inventory.Devices {
+		report.Devices = append(report.Devices,
+			verdictReport{deviceIdentity: identify(device), Reason: r.Selection.Reasons[position], APIs: []string{}, SYCL: []string{}})
+	}
+	if r.plan == nil {
+		return report
+	}
+	for _, choice := range r.Selection.Chosen {
+		report.Devices[choice.Position].Kept = true
+		if len(choice.Tiles) > 0 {
+			report.Devices[choice.Position].Reason += " as tile " + mask.List(choice.Tiles)
+		}
+	}
+	for _, sight := range r.plan.Visible {
+		verdict, api := &report.Devices[sight.Position], string(sight.Route.API)
+		if verdict.routes = append(verdict.routes, sight.Route); !slices.Contains(verdict.APIs, api) {
+			verdict.APIs = append(verdict.APIs, api)
+		}
+		if sight.SYCL && !slices.Contains(verdict.SYCL, api) {
+			verdict.SYCL = append(verdict.SYCL, api)
+		}
+	}
+	for _, edit := range r.plan.Changes() {
+		variable := variableReport{Name: edit.Name, Reason: edit.Reason}
+		if !edit.Unset {
+			variable.Value = &edit.Value
+		}
+		report.Variables = append(report.Variables, variable)
+	}
+	report.CPUs, report.Warnings = r.plan.CPUs, orEmpty(r.plan.Warnings)
+	return report
+}
+
+func describeCommand(r *resolution) *commandReport {
+	const loader = "libOpenCL.so.1"
+	target, env := r.Target, r.Origin.EnvFor(r.Selection.Profile)
+	report := &commandReport{Path: target.Path, SYCL: target.SYCL}
+	object := linker.Inspect(target.Path, env)
+	if target.SYCL != "" {
+		releases := map[string]string{".5": "2022", ".6": "2023", ".7": "2024", ".8": "2025", ".9": "2026"}
+		report.SYCLRelease = releases[filepath.Ext(target.SYCL)]
+		object = linker.Inspect(linker.Find(target.SYCL, object.Dirs), env) // its adapter, beside it, links the loader
+	}
+	if target.SYCL != "" || slices.Contains(object.Needed, loader) {
+		report.OpenCLLoader = linker.Find(loader, object.Dirs)
+	}
+	return report
+}
+
+// printPlan serves `explain` and the -v of the commands that apply a plan.
+func printPlan(out *ui.Printer, r *resolution) {
+	report := newPlanReport(r)
+	facts := [][]string{
+		{"profile", report.Profile.Name + " (" + cmp.Or(report.Profile.File, "built in") + ")"},
+		{"asks for", cmp.Or(strings.Join(report.Profile.Keys, " "), "anything")},
+	}
+	if command := report.Command; command != nil {
+		sycl := "not linked"
+		if command.SYCL != "" {
+			sycl = fmt.Sprintf("%s (DPC++ %s)", command.SYCL, cmp.Or(command.SYCLRelease, "of an unknown release"))
+		}
+		facts = append(facts, []string{"command", command.Path}, []string{"SYCL", sycl},
+			[]string{"OpenCL loader", cmp.Or(command.OpenCLLoader, "not linked")})
+	}
+	if len(report.CPUs) > 0 {
+		facts = append(facts, []string{"CPUs", mask.List(report.CPUs)})
+	}
+	out.Rows("", append(facts, []string{"unrestricted", strings.Join(report.Unrestricted, ", ")}))
+
+	out.Linef("")
+	rows := [][]string{{"DEVICE", "VERDICT", "WHY"}}
+	for position, label := range deviceLabels(r.Inventory.Devices) {
+		row := []string{label, "hidden", report.Devices[position].Reason}
+		if verdict := report.Devices[position]; verdict.Kept {
+			row[1], row[2] = "kept", row[2]+"; through "+through(verdict.routes)
+			if len(verdict.SYCL) > 0 {
+				row[2] += "; SYCL uses " + strings.Join(verdict.SYCL, ", ")
+			}
+		} else if len(verdict.routes) > 0 {
+			row[1] = "hidden from SYCL only"
+		}
+		rows = append(rows, row)
+	}
+	out.Table(rows)
+
+	out.Linef("")
+	out.Headingf("VARIABLES")
+	for _, variable := range report.Variables {
+		switch {
+		case variable.Value == nil:
+			out.Wrapf("", "unset %s", variable.Name)
+		case variable.Name == "ACCEL_SAVED":
+			out.Wrapf("", "%s=...", variable.Name)
+		default:
+			out.Wrapf("", "%s=%s", variable.Name, *variable.Value)
+		}
+		out.Wrapf("    ", "%s", variable.Reason)
+	}
+}

@@ -1,0 +1,86 @@
+package doctor
+
+import (
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/accel/accel/cmd/accel/internal/shell"
+	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/icd"
+)
+
+func oldLevelZeroLoader(f Facts) []Finding {
+	const newestThatCrashes = 8
+	version := strings.TrimPrefix(filepath.Base(f.levelZeroLoader), "libze_loader.so.")
+	minorText, _, _ := strings.Cut(strings.TrimPrefix(version, "1."), ".")
+	minor, err := strconv.Atoi(minorText)
+	if f.recentSYCL == "" || version == "1" || err != nil || minor > newestThatCrashes {
+		return nil
+	}
+	return []Finding{{
+		Rule: "old-level-zero-loader", Severity: Warning, Message: "the Level Zero loader is too old for the DPC++ beside it",
+		Evidence: f.recentSYCL + " would use " + f.levelZeroLoader + ", and DPC++ 2025 crashes on version 1.8",
+		Fix:      "conda install -c conda-forge level-zero  # or put any newer libze_loader.so.1 on LD_LIBRARY_PATH",
+	}}
+}
+
+func emptyAltDrivers(f Facts) []Finding {
+	const name = "ZE_ENABLE_ALT_DRIVERS"
+	if value, set := f.Env.Lookup(name); !set || value != "" {
+		return nil
+	}
+	return []Finding{{
+		Rule: "empty-alt-drivers", Severity: Error, Message: name + " is set and empty",
+		Evidence: "the Level Zero loader crashes on that", Fix: "unset " + name,
+	}}
+}
+
+func condaMissesSystemDrivers(f Facts) []Finding {
+	if len(f.unseenByConda) == 0 || f.Env.Get("OCL_ICD_VENDORS") != "" {
+		return nil
+	}
+	return []Finding{{
+		Rule: "conda-misses-drivers", Severity: Warning, Message: "this conda environment's OpenCL loader does not see the system's drivers",
+		Evidence: "it reads only " + f.Env.Get("CONDA_PREFIX") + icd.VendorsDir + ", and so misses " + strings.Join(f.unseenByConda, ", "),
+		Fix:      "conda install -c conda-forge ocl-icd-system",
+	}}
+}
+
+func ignoredFilenames(f Facts) []Finding {
+	var only []string
+	for i, entry := range f.entries {
+		if entry.Setting == "OCL_ICD_FILENAMES" && entry.Path != "" && entry.Repeats < 0 &&
+			!slices.ContainsFunc(f.entries, func(other icd.Entry) bool { return other.Repeats == i && other.File != "" }) {
+			only = append(only, entry.Path)
+		}
+	}
+	if len(only) == 0 {
+		return nil
+	}
+	stem, _, _ := strings.Cut(filepath.Base(only[0]), ".")
+	return []Finding{{
+		Rule: "filenames-ignored", Severity: Warning, Message: "programs will differ in whether they see the drivers of OCL_ICD_FILENAMES",
+		Evidence: "Khronos's and NVIDIA's loaders honour it, ocl-icd ignores it, and no .icd file names " + strings.Join(only, ", "),
+		Fix:      "echo " + shell.Word(only[0]) + " | sudo tee " + shell.Word(icd.VendorsDir+"/"+stem+".icd"),
+	}}
+}
+
+func unportableVendors(f Facts) []Finding {
+	const name = "OCL_ICD_VENDORS"
+	value, set := f.Env.Lookup(name)
+	finding := Finding{Rule: "vendors-unportable", Severity: Warning, Message: f.setting(name) + " works with ocl-icd only", Fix: "unset " + name}
+	switch {
+	case !set, f.vendorsIsDir && strings.HasSuffix(value, "/"):
+		return nil
+	case f.vendorsIsDir:
+		finding.Evidence, finding.Fix = "NVIDIA's and AMD's loaders find nothing without a slash at its end", "export "+name+"="+shell.Word(value+"/")
+	case value != "" && !slices.ContainsFunc(f.entries, func(entry icd.Entry) bool { return entry.Setting == name }):
+		finding.Rule, finding.Message = "vendors-missing", f.setting(name)+" hides every OpenCL driver"
+		finding.Evidence, finding.costs = "there is no such directory", []detect.Kind{detect.Other}
+	default:
+		finding.Evidence = "the other loaders take nothing but a directory"
+	}
+	return []Finding{finding}
+}

@@ -1,0 +1,133 @@
+package doctor
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/accel/accel/cmd/accel/internal/shell"
+	"github.com/accel/accel/detect"
+)
+
+const (
+	selectorVariable = "ONEAPI_DEVICE_SELECTOR"
+	filterVariable   = "SYCL_DEVICE_FILTER"
+)
+
+func syclBackends() []string {
+	return []string{"level_zero", "opencl", "cuda", "hip", "native_cpu", "*"}
+}
+
+func bothSYCLVariables(f Facts) []Finding {
+	if !f.Env.Has(selectorVariable) || !f.Env.Has(filterVariable) {
+		return nil
+	}
+	return []Finding{{
+		Rule: "both-sycl-variables", Severity: Error, Message: selectorVariable + " and " + filterVariable + " are both set",
+		Evidence: "DPC++ 2023 and 2024 throw when they are, even if the two agree", Fix: "unset " + filterVariable,
+	}}
+}
+
+func badSelector(f Facts) []Finding {
+	value, set := f.Env.Lookup(selectorVariable)
+	if !set {
+		return nil
+	}
+	finding := Finding{Severity: Error, Fix: "unset " + selectorVariable}
+	terms, mended := parseSelector(value)
+	switch {
+	case strings.TrimSpace(value) == "":
+		finding.Rule, finding.Message = "selector-empty", selectorVariable+" is set and empty"
+		finding.Evidence = "DPC++ 2024 and 2025 throw on that, and 2023 lists no device"
+	case !strings.EqualFold(mended, value):
+		finding.Rule, finding.Message = "selector-malformed", f.setting(selectorVariable)+" is malformed"
+		finding.Evidence = "each term is BACKEND:DEVICES, with either a type or an index after the colon, and DPC++ throws on anything else"
+		if mended != "" {
+			finding.Message += "; it should be " + mended
+			finding.Fix = "export " + selectorVariable + "=" + shell.Word(mended)
+		}
+	case f.selectsAbsent(terms):
+		finding.Rule, finding.Message, finding.Evidence = "selector-absent", f.setting(selectorVariable)+" selects a device that is not there", f.syclCensus()
+	default:
+		return nil
+	}
+	return []Finding{finding}
+}
+
+func badFilter(f Facts) []Finding {
+	value, set := f.Env.Lookup(filterVariable)
+	if !set {
+		return nil
+	}
+	finding := Finding{Severity: Error, Fix: "unset " + filterVariable}
+	terms, mended := parseFilter(value)
+	switch {
+	case strings.TrimSpace(value) == "":
+		finding.Rule, finding.Message, finding.Evidence = "filter-empty", filterVariable+" is set and empty", "DPC++ 2022 to 2024 then list no device"
+	case mended != value:
+		finding.Rule, finding.Message = "filter-malformed", f.setting(filterVariable)+" is malformed"
+		finding.Evidence = "each term is BACKEND:TYPE:INDEX, any part of which may be left out, and commas join the terms"
+		if mended != "" {
+			finding.Message += "; it should be " + mended
+			finding.Fix = "export " + filterVariable + "=" + shell.Word(mended)
+		}
+	case f.selectsAbsent(terms):
+		finding.Rule, finding.Message, finding.Evidence = "filter-absent", f.setting(filterVariable)+" selects a device that is not there", f.syclCensus()
+	case f.Env.Has(selectorVariable):
+		return nil
+	default:
+		finding.Rule, finding.Severity, finding.Message = "filter-deprecated", Warning, filterVariable+" is deprecated"
+		finding.Evidence, finding.Fix = "DPC++ 2023 and 2024 warn of it, and 2025 ignores it in silence", finding.Fix+"  # and use "+selectorVariable
+	}
+	return []Finding{finding}
+}
+
+// selectsAbsent is true where an index is past the end, or where nothing at all is selected.
+func (f Facts) selectsAbsent(terms []term) bool {
+	selectsAny := len(terms) == 0
+	for _, t := range terms {
+		found := t.backend == "host" || t.deviceType == "host" || t.backend == "native_cpu"
+		for _, backend := range syclBackends() {
+			if types := f.syclTypes(backend); t.backend == "*" || t.backend == backend {
+				found = found || t.index < len(types) && slices.ContainsFunc(types, func(listed detect.Type) bool {
+					return t.deviceType == "*" || t.deviceType == string(listed) || listed == detect.Accelerator && (t.deviceType == "acc" || t.deviceType == "fpga")
+				})
+			}
+		}
+		if !found && t.index >= 0 {
+			return true
+		}
+		selectsAny = selectsAny || found
+	}
+	return !selectsAny
+}
+
+// syclTypes lists the type of each device that DPC++ could list for a backend.
+func (f Facts) syclTypes(backend string) []detect.Type {
+	var types []detect.Type
+	for _, device := range f.Inventory.Devices {
+		for _, route := range device.Routes {
+			if string(route.API) == backend && !route.BannedByDPCPP() {
+				types = append(types, device.Type)
+			}
+		}
+	}
+	return types
+}
+
+func (f Facts) syclCensus() string {
+	var counts []string
+	for _, backend := range syclBackends() {
+		if types := f.syclTypes(backend); len(types) > 0 {
+			words := make([]string, len(types))
+			for i, listed := range types {
+				words[i] = string(listed)
+			}
+			counts = append(counts, backend+" has "+strconv.Itoa(len(types))+" ("+strings.Join(slices.Compact(words), ", ")+")")
+		}
+	}
+	if len(counts) == 0 {
+		return "no SYCL backend has any device"
+	}
+	return strings.Join(counts, ", ") + "; indices count from 0 in each backend, after any mask"
+}

@@ -1,0 +1,36 @@
+package shell
+
+import (
+	"embed"
+	"strings"
+)
+
+// The completion files are also installed by the packages, as they are.
+//
+//go:embed hook.sh hook.fish completion.bash completion.zsh completion.fish
+var scripts embed.FS
+
+// Init is the code for "bash", "zsh" or "fish" that defines the accel function and its completion.
+// program is the name or path by which to call accel.
+func Init(shell, program string) string {
+	hookFile, quoted := "hook.sh", Word(program)
+	if shell == "fish" {
+		hookFile, quoted = "hook.fish", quoteFish(program)
+	}
+	hook, _ := scripts.ReadFile(hookFile)
+	completion, _ := scripts.ReadFile("completion." + shell)
+	return strings.ReplaceAll(string(hook)+"\n"+string(completion), "command accel ", "command "+quoted+" ")
+}
+
+// SetupAdvice gives the line that loads Init in the named shell.
+func SetupAdvice(shell string) string {
+	switch shell {
+	case "fish":
+		return "add this line to ~/.config/fish/config.fish: accel init fish | source"
+	case "zsh":
+		return `add this line to ~/.zshrc: eval "$(accel init zsh)"`
+	case "csh", "tcsh":
+		return "csh has no functions; use: eval \"`accel env --format csh PROFILE`\""
+	}
+	return `add this line to ~/.bashrc: eval "$(accel init bash)"`
+}

@@ -1,0 +1,71 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/accel/accel/detect"
+	"github.com/accel/accel/launcher"
+)
+
+// askSYCL plans anew for sycl-ls, which may be of another DPC++ release than the target, and so
+// read the other SYCL variable or lack an adapter.
+func askSYCL(request launcher.Request, plan *launcher.Plan, options detect.Options) (result Result, found bool) {
+	if request.Target = launcher.Inspect("sycl-ls", plan.Env()); request.Target.Path == "" {
+		return Result{}, false
+	}
+	result = Result{API: "sycl-ls", Library: request.Target.Path, Devices: []Device{}}
+	plan, err := launcher.NewPlan(request)
+	if err == nil {
+		err = plan.Prepare()
+	}
+	if err != nil {
+		result.Skipped = err.Error()
+		return result, true
+	}
+	output, err := runWithDeadline(request.Target.Path, plan.Env(), options.Timeout)
+	if err != nil {
+		result.Failure = request.Target.Path + " failed: " + err.Error()
+		return result, true
+	}
+	expected := expectedOf(request, plan, func(sight launcher.Sight) bool { return sight.SYCL })
+	result.Devices = compare(expected, parseSYCLList(output), func(e expectation, seen detect.Device) bool {
+		// HIP's devices are known from the kernel, by another name.
+		return strings.Contains(seen.Name[:strings.IndexByte(seen.Name, ']')], string(e.route.API)+":") &&
+			(e.route.API == detect.HIP || strings.Contains(seen.Name, strings.Join(strings.Fields(e.route.Name), " ")))
+	})
+	return result, true
+}
+
+func runWithDeadline(path string, env []string, timeout time.Duration) (string, error) {
+	deadline, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	command := exec.CommandContext(deadline, path)
+	command.Env, command.WaitDelay = env, time.Second
+	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	output, err := command.Output()
+	if deadline.Err() != nil {
+		return "", errors.New("no answer within " + timeout.String())
+	}
+	if errors.Is(err, exec.ErrWaitDelay) {
+		err = nil
+	}
+	return string(output), err
+}
+
+// parseSYCLList takes each line that starts as "[backend:type" for a device, named by the whole
+// line: the rest differs from release to release.
+func parseSYCLList(output string) []detect.Device {
+	var devices []detect.Device
+	for line := range strings.Lines(output) {
+		if label, _, closed := strings.Cut(line, "]"); closed && strings.HasPrefix(label, "[") && strings.Contains(label, ":") &&
+			!strings.Contains(label, " ") {
+			devices = append(devices, detect.Device{Name: strings.Join(strings.Fields(line), " ")})
+		}
+	}
+	return devices
+}

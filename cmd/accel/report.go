@@ -1,0 +1,104 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/accel/accel/detect"
+)
+
+// header starts every JSON report. Fields may be added under a version, but none changed or removed.
+type header struct {
+	FormatVersion int `json:"format_version"`
+}
+
+func newHeader() header { return header{FormatVersion: 1} }
+
+// deviceIdentity is how every JSON report names a device.
+type deviceIdentity struct {
+	Name     string `json:"name"`
+	Type     string `json:"type"`
+	Kind     string `json:"kind,omitempty"`
+	VendorID string `json:"vendor_id,omitempty"`
+	DeviceID string `json:"device_id,omitempty"`
+	PCI      string `json:"pci,omitempty"`
+	Part     string `json:"part,omitempty"`
+}
+
+func identify(device detect.Device) deviceIdentity {
+	identity := deviceIdentity{
+		Name: device.Name, Type: string(device.Type), VendorID: hexID(device.VendorID), DeviceID: hexID(device.DeviceID),
+		PCI: device.PCI, Part: device.Part,
+	}
+	if device.Type == detect.GPU {
+		identity.Kind = kindOf(device)
+	}
+	return identity
+}
+
+func hexID(id uint32) string {
+	if id == 0 {
+		return ""
+	}
+	return fmt.Sprintf("0x%04x", id)
+}
+
+func kindOf(device detect.Device) string {
+	switch {
+	case device.Type != detect.GPU:
+		return string(device.Type)
+	case device.Integrated:
+		return "integrated"
+	}
+	return "discrete"
+}
+
+// deviceLabels names each device so that twins can be told apart.
+func deviceLabels(devices []detect.Device) []string {
+	namesakes, numbered := map[string]int{}, map[string]int{}
+	for _, device := range devices {
+		namesakes[device.Name]++
+	}
+	labels := make([]string, len(devices))
+	for i, device := range devices {
+		switch numbered[device.Name]++; {
+		case namesakes[device.Name] == 1:
+			labels[i] = device.Name
+		case device.PCI == "":
+			labels[i] = device.Name + " #" + strconv.Itoa(numbered[device.Name])
+		default:
+			labels[i] = strings.TrimSpace(device.Name + " " + device.PCI + " " + device.Part)
+		}
+	}
+	return labels
+}
+
+// through lists routes as "level_zero, opencl", with OpenCL's drivers where they are not the vendor's own.
+func through(routes []detect.Route) string {
+	var apis, drivers []string
+	for _, route := range routes {
+		if !slices.Contains(apis, string(route.API)) {
+			apis = append(apis, string(route.API))
+		}
+		if route.API == detect.OpenCL && !slices.Contains(drivers, string(route.Driver)) {
+			drivers = append(drivers, string(route.Driver))
+		}
+	}
+	switch {
+	case len(routes) == 0:
+		return "no driver"
+	case len(drivers) > 1, len(drivers) == 1 && !slices.Contains([]detect.Kind{detect.IntelGPU, detect.NVIDIA, detect.ROCm}, detect.Kind(drivers[0])):
+		return strings.Join(apis, ", ") + " (" + strings.Join(drivers, ", ") + ")"
+	}
+	return strings.Join(apis, ", ")
+}
+
+// orEmpty keeps a list from being written as null.
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}

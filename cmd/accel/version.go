@@ -1,0 +1,39 @@
+package main
+
+import (
+	"fmt"
+	"runtime/debug"
+
+	"github.com/alecthomas/kong"
+)
+
+// version is read by packaging/build.sh too.
+const version = "0.1.0"
+
+type versionFlag bool
+
+// BeforeReset is the hook by which kong lets a flag act before arguments are required.
+func (versionFlag) BeforeReset(parser *kong.Kong) error {
+	fmt.Fprintf(parser.Stdout, "accel %s (commit %s)\n", version, commit())
+	return errHelped
+}
+
+func commit() string {
+	info, found := debug.ReadBuildInfo()
+	if !found {
+		return "unknown"
+	}
+	settings := map[string]string{}
+	for _, setting := range info.Settings {
+		settings[setting.Key] = setting.Value
+	}
+	switch revision := settings["vcs.revision"]; {
+	case settings["vcs.modified"] == "true":
+		return fmt.Sprintf("%.12s, modified", revision)
+	case revision != "":
+		return fmt.Sprintf("%.12s", revision)
+	case info.Main.Version != "" && info.Main.Version != "(devel)":
+		return info.Main.Version // installed by module path: a tag, or a version that ends in the commit
+	}
+	return "unknown"
+}
