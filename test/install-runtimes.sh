@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Installs the real runtimes, loaders, schedulers and shells that the tests judge accel by.
+# Needs root, Debian 12 on amd64, micromamba and about 10 GB. A second run only adds what is missing.
+set -euo pipefail
+
+runtimes=${ACCEL_TEST_RUNTIMES:-/opt/accel-test-runtimes}
+
+if ! command -v micromamba >/dev/null; then
+	echo "$0: micromamba is needed, to install from conda-forge" >&2
+	exit 1
+fi
+
+export DEBIAN_FRONTEND=noninteractive
+apt-get update -qq
+apt-get install -qq --no-install-recommends \
+	gcc g++ libc6-dev clinfo ocl-icd-opencl-dev opencl-c-headers libze1 libze-dev \
+	intel-opencl-icd pocl-opencl-icd mesa-opencl-icd \
+	slurmctld slurmd slurm-client munge openmpi-bin mpich iproute2 \
+	zsh fish tcsh direnv tmux man-db hyperfine time strace >/dev/null
+
+# conda_prefix NAME ARG... makes one prefix. The marker tells a finished one from an interrupted one.
+conda_prefix() {
+	local prefix=$runtimes/$1
+	shift
+	if [[ -f $prefix/.installed && $(<"$prefix/.installed") == "$*" ]]; then
+		return
+	fi
+	rm -rf "$prefix"
+	micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
+	echo "$*" >"$prefix/.installed"
+}
+
+conda_prefix pocl pocl-cpu=7.1
+conda_prefix level-zero level-zero=1.33.1
+conda_prefix khronos-loader --no-deps cuda-opencl
+conda_prefix dpcpp-2025 dpcpp_linux-64=2025.3.2 intel-opencl-rt=2025.3.2
+conda_prefix dpcpp-2024 dpcpp_linux-64=2024.2.1 intel-opencl-rt=2024.2.1
+conda_prefix dpcpp-2022 dpcpp_linux-64=2022.2.0 intel-opencl-rt=2022.2.0
+# Only the runtime of 2023 is packaged.
+conda_prefix dpcpp-2023 dpcpp-cpp-rt=2023.2.0
