@@ -42,10 +42,14 @@ func (p *planner) narrowDriver(kind detect.Kind, variable string, list func(entr
 			entries = append(entries, route.Mask)
 		}
 	}
-	surplus := func(s Sight) bool { return s.Route.Driver == kind && !slices.Contains(entries, s.Route.Mask) }
-	if !slices.Contains(entries, "") && p.shows(surplus) {
+	surplus := func(route detect.Route) bool {
+		return route.Driver == kind && slices.Contains(p.Drivers, route.Library) && !slices.Contains(entries, route.Mask)
+	}
+	// Even one that a vendor's mask hides counts, lest the driver fail while looking for it.
+	hasSurplus := func(device detect.Device) bool { return slices.ContainsFunc(device.Routes, surplus) }
+	if !slices.Contains(entries, "") && slices.ContainsFunc(p.devices, hasSurplus) {
 		p.set(variable, list(entries), "leaves the chosen devices of "+string(kind))
-		p.hide(surplus)
+		p.hide(func(s Sight) bool { return surplus(s.Route) })
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/profiles"
 )
 
@@ -31,7 +32,9 @@ func (o Origin) Rank() (profiles.Rank, error) {
 	if err != nil || local < 0 {
 		return profiles.Rank{}, hint.Errorf("%s is %q, which is no rank", name, env.Get(name))
 	}
-	binding := env.Get("SLURM_GPU_BIND") + env.Get("SLURM_TRES_BIND")
-	bound := name == "SLURM_LOCALID" && (env.Has("SLURM_GPUS_PER_TASK") || binding != "") && !strings.Contains(binding, "none")
-	return profiles.Rank{Local: local, Bound: bound}, nil
+	// Where Slurm binds GPUs to tasks, it lists a task's own and counts the whole step's.
+	onNode, _ := strconv.Atoi(env.Get("SLURM_GPUS_ON_NODE"))
+	own := len(mask.Entries(env.Get("SLURM_STEP_GPUS")))
+	bound := env.Has("SLURM_GPUS_PER_TASK") || 0 < own && own < onNode
+	return profiles.Rank{Local: local, Bound: bound && name == "SLURM_LOCALID"}, nil
 }

@@ -103,7 +103,9 @@ func accelWithoutCgo(t tester) string {
 	return build(t, "nocgo/accel", []string{"CGO_ENABLED=0"}, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", "OUT", "../cmd/accel")
 }
 
-func needHeaders(t tester) { need(t, "cc", "/usr/include/CL/cl_icd.h", "/usr/include/level_zero/ze_ddi.h") }
+func needHeaders(t tester) {
+	need(t, "cc", "/usr/include/CL/cl_icd.h", "/usr/include/level_zero/ze_ddi.h")
+}
 
 // see prints what each API shows; programs/see.c has the format.
 func see(t tester) string {

@@ -86,8 +86,8 @@ func dispatch(inv *invocation) error {
 	if err == nil {
 		err = chosen.run(inv)
 	}
-	if env, isEnv := chosen.(*envCommand); isEnv && err != nil {
-		env.failEval(inv)
+	if _, isEnv := chosen.(*envCommand); err != nil && (isEnv || chosen == nil && slices.Contains(args, "env")) {
+		failEval(inv)
 	}
 	return err
 }

@@ -52,7 +52,7 @@ func (c *envCommand) run(inv *invocation) error {
 
 // failEval makes `eval "$(accel env ...)"` fail, which an empty output would not. It goes by the
 // arguments, since it serves usage errors too.
-func (*envCommand) failEval(inv *invocation) {
+func failEval(inv *invocation) {
 	format := slices.Index(inv.args, "--format") + 1
 	if !slices.Contains(inv.args, "--format=json") && (format == len(inv.args) || inv.args[format] != "json") {
 		inv.out.Linef("false")

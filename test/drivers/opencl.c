@@ -119,7 +119,7 @@ static cl_int platform_ids(cl_uint room, cl_platform_id *out, cl_uint *found) {
 	if (!shown_count && is(config.mask, "intel"))
 		return CL_OUT_OF_HOST_MEMORY;
 	if (!shown_count && is(config.mask, "cuda"))
-		return CL_PLATFORM_NOT_FOUND_KHR;
+		return CL_DEVICE_NOT_FOUND;
 	if (!shown_count)
 		platform_of(&(struct device){0});
 	for (cl_uint i = 0; out && i < room && i < (cl_uint)platform_count; i++)

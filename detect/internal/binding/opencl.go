@@ -10,7 +10,8 @@ import (
 	"github.com/accel/accel/internal/pciid"
 )
 
-// Statuses that mean "nothing here". Intel's driver says it is out of memory when it finds no GPU.
+// Statuses that mean "nothing here". With no GPU to show, NVIDIA's driver gives the first even for
+// its list of platforms, and Intel's says that it is out of memory.
 const (
 	clDeviceNotFound   = -1
 	clOutOfHostMemory  = -6
@@ -78,7 +79,7 @@ func askOpenCLDriver(lib library) ([]Platform, error) {
 func openCLPlatforms(listName string, list function, functionsOf func(platform uintptr) openCL) ([]Platform, error) {
 	var count uint32
 	switch status := list.call(0, 0, uintptr(unsafe.Pointer(&count))); {
-	case status == clPlatformNotFound, status == clOutOfHostMemory, status == 0 && count == 0:
+	case status == clPlatformNotFound, status == clDeviceNotFound, status == clOutOfHostMemory, status == 0 && count == 0:
 		return nil, nil
 	case status != 0:
 		return nil, failed(listName, status)

@@ -9,9 +9,10 @@ function accel --description 'Run a program on the devices of a profile'
         set _accel_previous $_accel_word
     end
     if test "$_accel_word" = use
-        set -l _accel_code (command accel --hook=fish $argv)
-        or return
-        printf '%s\n' $_accel_code true | source
+        command accel --hook=fish $argv | read -l -z _accel_code
+        set -l _accel_status $pipestatus[1]
+        test $_accel_status -eq 0; or return $_accel_status
+        printf '%s\n' "$_accel_code" true | source
     else
         command accel $argv
     end

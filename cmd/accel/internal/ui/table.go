@@ -73,13 +73,13 @@ func layOut(indent string, rows [][]string) []string {
 
 // fit narrows the last column first, since it holds prose where the first holds a name to copy.
 func fit(widths []int, room int) {
-	const narrowestProse = 20
+	const narrowestProse = len("level_zero,")
 	excess := -room
 	for _, columns := range widths {
 		excess += columns
 	}
 	for last := len(widths) - 1; excess > 0; excess-- {
-		if widths[last] > narrowestProse && widths[last] > slices.Max(widths)/2 {
+		if widths[last] > narrowestProse && widths[last] > slices.Max(widths)/4 {
 			widths[last]--
 		} else {
 			widths[slices.Index(widths, slices.Max(widths))]--
