@@ -34,8 +34,8 @@ type definition struct {
 	// earlier is the definition of the same name that this one replaces, or nil.
 	earlier *definition
 	file    *file
-	// keys maps each key to the file's own spelling of its path.
-	keys map[string][]string
+	// path and keys are spelt as in the file, to find a fault's line by.
+	path, keys []string
 }
 
 func (s *Set) read(f *file, home string) error {
@@ -50,7 +50,7 @@ func (s *Set) read(f *file, home string) error {
 		return fmt.Errorf("%s: %w", f.path, err)
 	}
 	defined := map[string]bool{}
-	for _, key := range slices.Sorted(maps.Keys(document)) {
+	for _, key := range sortedKeys(document) {
 		var fault *hint.Error
 		var list []string
 		switch canonical := canonicalKey(key); canonical {
@@ -67,7 +67,7 @@ func (s *Set) read(f *file, home string) error {
 			if !isTable {
 				fault = hint.Errorf("profiles must be a table").Hintf("start each profile with [profiles.NAME]")
 			}
-			for _, name := range slices.Sorted(maps.Keys(tables)) {
+			for _, name := range sortedKeys(tables) {
 				if err := s.define(f, []string{key, name}, tables[name], defined); err != nil {
 					return err
 				}
@@ -105,14 +105,12 @@ func (s *Set) define(f *file, path []string, raw any, defined map[string]bool) e
 		return f.locate(hint.Errorf("profile %q is defined twice, in different letter case", name), path...)
 	}
 	defined[name] = true
-	d := &definition{Profile: Profile{Name: path[1], File: f.path}, earlier: s.byName[name], file: f, keys: map[string][]string{}}
-	for _, key := range slices.Sorted(maps.Keys(table)) {
+	d := &definition{Profile: Profile{Name: path[1], File: f.path}, earlier: s.byName[name], file: f, path: path, keys: sortedKeys(table)}
+	for _, key := range d.keys {
 		canonical := canonicalKey(key)
-		_, repeated := d.keys[canonical]
-		d.keys[canonical] = []string{path[0], path[1], key}
 		var fault *hint.Error
 		switch _, isTable := table[key].(map[string]any); {
-		case repeated:
+		case d.spelling(canonical) != key:
 			fault = hint.Errorf("%s is given twice, in different spellings", canonical)
 		case canonical == "extends":
 			d.extends, fault = oneString(canonical, table[key])
@@ -168,7 +166,17 @@ func (f *file) checkNesting() error {
 
 func (d *definition) locate(fault *hint.Error, key string) error {
 	fault.Message = fmt.Sprintf("profile %q: %s", d.Name, fault.Message)
-	return d.file.locate(fault, d.keys[key]...)
+	return d.file.locate(fault, d.path[0], d.path[1], d.spelling(key))
+}
+
+func (d *definition) spelling(canonical string) string {
+	return d.keys[slices.IndexFunc(d.keys, func(key string) bool { return canonicalKey(key) == canonical })]
+}
+
+func sortedKeys[V any](table map[string]V) []string {
+	keys := slices.AppendSeq(make([]string, 0, len(table)), maps.Keys(table))
+	slices.Sort(keys)
+	return keys
 }
 
 // locate puts before a fault the file's name and the line of the key at path.

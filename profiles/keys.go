@@ -1,7 +1,6 @@
 package profiles
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -127,7 +126,7 @@ func (p *Profile) setEnv(raw any) *hint.Error {
 	if !isTable {
 		return hint.Errorf("env must be a table").Hintf(`for example: env = { SYCL_CACHE_PERSISTENT = "1" }`)
 	}
-	for _, name := range slices.Sorted(maps.Keys(table)) {
+	for _, name := range sortedKeys(table) {
 		text, isText := table[name].(string)
 		if number, isNumber := table[name].(int64); isNumber {
 			text = strconv.FormatInt(number, 10)

@@ -4,7 +4,6 @@ import (
 	_ "embed"
 	"errors"
 	"io/fs"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -144,7 +143,7 @@ func (d *definition) checkChain(key string, passed []*definition) error {
 	return d.locate(hint.Errorf("%s goes round in a cycle: %s -> %s", key, strings.Join(names, " -> "), d.Name), key)
 }
 
-func (s *Set) names() []string { return slices.Sorted(maps.Keys(s.byName)) }
+func (s *Set) names() []string { return sortedKeys(s.byName) }
 
 func (s *Set) unknownProfile(name string) *hint.Error {
 	fault := hint.Errorf("unknown profile %q", name)

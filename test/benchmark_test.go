@@ -82,8 +82,10 @@ func BenchmarkLaunch(b *testing.B) {
 
 	for _, build := range []struct{ name, path string }{{"go install", accel(b)}, {"package", accelWithoutCgo(b)}} {
 		run := []string{build.path, "run", "pocl-cpu", "true"}
-		ms := race(b, 400, contender{on: m, words: []string{"/usr/bin/env", "true"}}, contender{on: m, words: run})
+		ms := race(b, 400, contender{on: m, words: []string{"/usr/bin/env", "true"}}, contender{on: m, words: run},
+			contender{on: m, words: []string{build.path, "run", "--count", "1", "pocl-cpu", "true"}})
 		report("warm against env true, "+build.name, ms[1]/ms[0], "x", "at most 4", fmt.Sprintf("%.2f and %.2f ms", ms[1], ms[0]))
+		report("the same with a flag, "+build.name, ms[2]/ms[0], "x", "none", fmt.Sprintf("%.2f ms", ms[2]))
 
 		ms = race(b, 40, contender{on: withSYCL, words: []string{"/bin/sh", "wrapper", "true"}}, contender{on: m, words: run})
 		report("sycl-ls wrapper against warm, "+build.name, ms[0]/ms[1], "x", "at least 8", fmt.Sprintf("%.1f and %.2f ms", ms[0], ms[1]))

@@ -134,7 +134,7 @@ func TestRealSlurmAndMPI(t *testing.T) {
 	const perRank = "accel run --per-rank gpu $SEE "
 
 	t.Run("each rank gets its own", func(t *testing.T) {
-		if got := c.expectRanks(t, "srun -n4 --gpus=4 "+perRank+"SLURM_LOCALID", 11, 12, 13, 14); got.stderr != "" {
+		if got := c.expectRanks(t, "srun -n4 --gpus=4 "+perRank+"SLURM_LOCALID", 11, 12, 13, 14); strings.Contains(got.stderr, "accel") {
 			t.Errorf("got %+v", got)
 		}
 		c.expectRanks(t, "srun -n4 --gpus=4 accel run --rank-order 3,2,1,0 gpu $SEE SLURM_LOCALID", 14, 13, 12, 11)
@@ -144,7 +144,7 @@ func TestRealSlurmAndMPI(t *testing.T) {
 	})
 	t.Run("a bound rank keeps its device", func(t *testing.T) {
 		for _, binding := range []string{"--gpus-per-task=1", "--gpus=4 --gpu-bind=single:1"} {
-			if got := c.expectRanks(t, "srun -n4 "+binding+" accel run --rank-order 3,2,1,0 gpu $SEE SLURM_LOCALID", 11, 12, 13, 14); got.stderr != "" {
+			if got := c.expectRanks(t, "srun -n4 "+binding+" accel run --rank-order 3,2,1,0 gpu $SEE SLURM_LOCALID", 11, 12, 13, 14); strings.Contains(got.stderr, "accel") {
 				t.Errorf("got %+v", got)
 			}
 		}

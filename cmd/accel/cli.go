@@ -74,8 +74,12 @@ func dispatch(inv *invocation) error {
 	} else if args[0] == "help" {
 		args = append(slices.Clone(args[1:]), "--help")
 	}
+	// Building kong's model is the largest part of a warm launch. A run without flags needs none of
+	// it, and any other command only its own part.
+	if len(args) > 2 && args[0] == "run" && !strings.HasPrefix(args[1], "-") && !strings.HasPrefix(args[2], "-") {
+		return (&runCommand{Profile: args[1], Command: args[2:]}).run(inv)
+	}
 	entries := commands()
-	// Building kong's model is a fifth of a warm launch, so only the named command is built.
 	if named := slices.IndexFunc(entries, func(entry commandEntry) bool { return entry.name == args[0] }); named >= 0 {
 		entries = entries[named : named+1]
 	}

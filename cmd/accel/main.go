@@ -1,3 +1,7 @@
+// A process that lives for milliseconds gains nothing from following its cgroup's CPU limit.
+//go:debug containermaxprocs=0
+//go:debug updatemaxprocs=0
+
 // Accel is env for accelerators: it runs a program so that it sees a profile's devices and no others.
 package main
 

@@ -100,9 +100,13 @@ func cached(name string) string {
 		entrySize  = 24
 		valueAt    = 8
 	)
-	file, err := os.ReadFile(CacheFile)
+	file, err := mapFile(CacheFile)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = unix.Munmap(file) }()
 	start := bytes.Index(file, []byte(magic)) // before glibc 2.32, an older table comes first
-	if err != nil || start < 0 || len(file) < start+headerSize || !bytes.Contains(file, []byte("/"+name+"\x00")) {
+	if start < 0 || len(file) < start+headerSize || !bytes.Contains(file, []byte("/"+name+"\x00")) {
 		return ""
 	}
 	cache := file[start:]
@@ -115,4 +119,18 @@ func cached(name string) string {
 		entries = entries[entrySize:]
 	}
 	return ""
+}
+
+// mapFile spares each launch the copying of a file that is mostly skipped.
+func mapFile(path string) ([]byte, error) {
+	descriptor, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(descriptor)
+	size, err := unix.Seek(descriptor, 0, io.SeekEnd)
+	if err != nil {
+		return nil, err
+	}
+	return unix.Mmap(descriptor, 0, int(size), unix.PROT_READ, unix.MAP_PRIVATE)
 }

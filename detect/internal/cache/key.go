@@ -46,7 +46,7 @@ func (k Key) Listing(dir string) {
 		return
 	}
 	defer unix.Close(fd)
-	entries := make([]byte, 4<<10)
+	entries := make([]byte, 2<<10)
 	for {
 		n, err := unix.ReadDirent(fd, entries)
 		if err != nil || n <= 0 {
