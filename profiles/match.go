@@ -1,12 +1,10 @@
 package profiles
 
 import (
-	"encoding/hex"
 	"fmt"
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/accel/accel/detect"
@@ -61,7 +59,7 @@ func (s subject) matches(key string, v value) bool {
 	case "pci":
 		return device.PCI == v.text || strings.HasSuffix(device.PCI, ":"+v.text)
 	case "uuid": // it names the device, though not every driver reports it
-		return slices.ContainsFunc(device.Routes, func(route detect.Route) bool { return uuidMatches(v.text, route.UUID) })
+		return slices.ContainsFunc(device.Routes, func(route detect.Route) bool { return uuidDigits(route.UUID) == uuidDigits(v.text) })
 	}
 	return device.Memory >= v.number
 }
@@ -165,15 +163,4 @@ func nameMatches(pattern, name string) bool {
 	whole, _ := path.Match(glob, noSlash(name))
 	unmarked, _ := path.Match(glob, noSlash(plain))
 	return name != "" && (whole || unmarked)
-}
-
-// uuidMatches also knows the form of sycl-ls, which runs the bytes together in decimal.
-func uuidMatches(wanted, uuid string) bool {
-	digits := uuidDigits(uuid)
-	bytes, _ := hex.DecodeString(digits)
-	var decimal strings.Builder
-	for _, b := range bytes {
-		decimal.WriteString(strconv.Itoa(int(b)))
-	}
-	return digits == uuidDigits(wanted) || decimal.String() == wanted
 }

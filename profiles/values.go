@@ -180,9 +180,7 @@ func parseAddress(text string) (value, *hint.Error) {
 
 func parseUUID(text string) (value, *hint.Error) {
 	digits := uuidDigits(text)
-	hex := strings.Trim(digits, "0123456789abcdef") == "" && (len(digits) == 16 || len(digits) == 32)
-	decimal := strings.Trim(text, "0123456789") == "" && len(text) >= 16 && len(text) <= 48
-	if !hex && !decimal {
+	if strings.Trim(digits, "0123456789abcdef") != "" || len(digits) != 16 && len(digits) != 32 {
 		return value{}, hint.Errorf("uuid %q is not a whole UUID", text).Hintf("copy it from `accel devices -v`, nvidia-smi -L or rocminfo")
 	}
 	return value{text: text}, nil

@@ -36,12 +36,12 @@ func badSelector(f Facts) []Finding {
 	finding := Finding{Severity: Error, Fix: "unset " + selectorVariable}
 	terms, mended := parseSelector(value)
 	switch {
-	case strings.TrimSpace(value) == "":
+	case strings.Trim(value, " ,;") == "":
 		finding.Rule, finding.Message = "selector-empty", selectorVariable+" is set and empty"
 		finding.Evidence = "DPC++ 2024 and 2025 throw on that, and 2023 lists no device"
-	case !strings.EqualFold(mended, value):
+	case !strings.EqualFold(mended, strings.TrimRight(value, ",;")): // DPC++ passes over a separator at the end
 		finding.Rule, finding.Message = "selector-malformed", f.setting(selectorVariable)+" is malformed"
-		finding.Evidence = "each term is BACKEND:DEVICES, with either a type or an index after the colon, and DPC++ throws on anything else"
+		finding.Evidence = "each term is BACKEND:DEVICES, with either a type or an index after the colon, and DPC++ 2025 throws on anything else"
 		if mended != "" {
 			finding.Message += "; it should be " + mended
 			finding.Fix = "export " + selectorVariable + "=" + shell.Word(mended)

@@ -19,6 +19,9 @@ type term struct {
 func parseSelector(value string) (terms []term, mended string) {
 	var spelt []string
 	for text := range strings.SplitSeq(strings.ToLower(strings.Join(strings.Fields(value), "")), ";") {
+		if text = strings.TrimRight(text, ","); text == "" {
+			continue
+		}
 		text, discards := strings.CutPrefix(strings.Trim(text, `[]"'`), "!")
 		parts := strings.Split(strings.ReplaceAll(text, "ext_oneapi_", ""), ":")
 		if len(parts) > 2 && strings.Contains(parts[1], ",") { // the filter's commas, where semicolons belong

@@ -1,0 +1,30 @@
+package ui
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestWideCharactersKeepColumnsAligned(t *testing.T) {
+	got := layOut("", [][]string{{"显卡", "a"}, {"e\u0301", "b"}, {"\x1b", "c"}})
+	if want := "显卡  a\ne\u0301     b\n\\x1b  c"; strings.Join(got, "\n") != want {
+		t.Errorf("got %q", got)
+	}
+}
+
+func FuzzTableFitsAndLosesNothing(f *testing.F) {
+	f.Add(strings.Repeat("name ", 30), strings.Repeat("/path", 40), "short")
+	f.Add(strings.Repeat("显", 70), "\x1b[2J\xff", "")
+	f.Fuzz(func(t *testing.T, a, b, c string) {
+		ink := func(text string) int { return len(strings.ReplaceAll(text, " ", "")) }
+		lines := layOut("  ", [][]string{{a, b, c}})
+		for _, line := range lines {
+			if columnsOf(line) > Width || printable(line) != line {
+				t.Errorf("%q does not fit, or is not plain text", line)
+			}
+		}
+		if ink(strings.Join(lines, "")) != ink(printable(a)+printable(b)+printable(c)) {
+			t.Errorf("text was lost: %q", lines)
+		}
+	})
+}

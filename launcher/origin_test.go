@@ -1,0 +1,71 @@
+package launcher
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/accel/accel/internal/environ"
+)
+
+// edits reads words such as "NAME=value", and "-NAME" for a removal.
+func edits(words string) []Edit {
+	var list []Edit
+	for word := range strings.FieldsSeq(words) {
+		name, value, set := strings.Cut(word, "=")
+		list = append(list, Edit{Name: strings.TrimPrefix(name, "-"), Value: value, Unset: !set})
+	}
+	return list
+}
+
+func sorted(env []string) []string { return slices.Sorted(slices.Values(env)) }
+
+func TestRestore(t *testing.T) {
+	const cuda, order, rocr, hip = "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"
+	for name, c := range map[string]struct{ original, accel, later, want string }{
+		"unset and empty stay apart":      {"A= B=1", "A=x -B C=", "", "A= B=1"},
+		"a later change stands":           {"A=1 B=1", "A=x -B C=x", "A=y B=y -C", "A=y B=y"},
+		"a mask in the same place":        {cuda + "=0,1", cuda + "=1", "", cuda + "=0,1"},
+		"a mask in another job":           {"", cuda + "=0 " + order + "=PCI_BUS_ID A=x", "SLURM_JOB_ID=1", cuda + "=0 " + order + "=PCI_BUS_ID SLURM_JOB_ID=1"},
+		"a mask in another step":          {cuda + "=0,1", cuda + "=0", "SLURM_STEP_ID=0", cuda + "=0 SLURM_STEP_ID=0"},
+		"hiding is undone anywhere":       {"", cuda + "=-2", "PBS_JOBID=1", "PBS_JOBID=1"},
+		"a removed mask in another step":  {rocr + "=0,1", "-" + rocr, "SLURM_STEP_ID=0", "SLURM_STEP_ID=0"},
+		"HIP's on a scheduler's new list": {"", hip + "=1", "SLURM_JOB_ID=1 " + rocr + "=2", "SLURM_JOB_ID=1 " + rocr + "=2"},
+		"HIP's with no such list":         {"", hip + "=1", "SLURM_JOB_ID=1", "SLURM_JOB_ID=1 " + hip + "=1"},
+		"a record that cannot be read":    {"A=1", "A=x", "ACCEL_SAVED=%zz", "A=x"},
+	} {
+		plan := Plan{Edits: edits(c.accel), origin: Restore(strings.Fields(c.original), "host")}
+		origin := Restore(apply(plan.Env(), edits(c.later)), "host")
+		if diff := cmp.Diff(sorted(strings.Fields(c.want)), sorted(origin.Env())); diff != "" {
+			t.Errorf("%s:\n%s", name, diff)
+		}
+		if undone := apply(origin.current, origin.Undo()); !cmp.Equal(sorted(undone), sorted(origin.Env())) {
+			t.Errorf("%s: Undo gave %q", name, undone)
+		}
+	}
+}
+
+func TestMaskIsNotRestoredOnAnotherHost(t *testing.T) {
+	plan := Plan{Edits: edits("ZE_AFFINITY_MASK=1"), origin: Restore(nil, "login")}
+	if got := Restore(plan.Env(), "node").Env(); !cmp.Equal(got, []string{"ZE_AFFINITY_MASK=1"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func FuzzSavedRecord(f *testing.F) {
+	f.Add("caf\xe9&=,", "a b\n", "version=1&name=A&old.A=%00&name=x;y")
+	f.Fuzz(func(t *testing.T, old, replacement, record string) {
+		for _, edit := range Restore([]string{savedVariable + "=" + record}, "host").Undo() {
+			if !environ.ValidName(edit.Name) || strings.Contains(edit.Value, "\x00") {
+				t.Errorf("%q gave %+v", record, edit)
+			}
+		}
+		original := []string{"A=" + strings.ReplaceAll(old, "\x00", "")}
+		plan := Plan{Edits: []Edit{{Name: "A", Value: replacement}}, origin: Restore(original, "host")}
+		if got := Restore(plan.Env(), "host").Env(); !slices.Equal(got, original) {
+			t.Errorf("%q came back as %q", original, got)
+		}
+	})
+}

@@ -1,0 +1,99 @@
+package launcher
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/pciid"
+	"github.com/accel/accel/profiles"
+)
+
+func route(api detect.API, kind detect.Kind, vendorID uint32, mask string) detect.Route {
+	return detect.Route{API: api, Driver: kind, Library: "/" + string(kind) + "-" + string(api), VendorID: vendorID, Mask: mask, USM: true, SPIRV: true}
+}
+
+func gpu(name string, vendorID uint32, routes ...detect.Route) detect.Device {
+	return detect.Device{Name: name, Type: detect.GPU, VendorID: vendorID, Routes: routes}
+}
+
+func TestPlan(t *testing.T) {
+	intel := func(name, mask string) detect.Device {
+		return gpu(name, pciid.Intel, route(detect.LevelZero, detect.IntelGPU, pciid.Intel, mask), route(detect.OpenCL, detect.IntelGPU, pciid.Intel, mask))
+	}
+	old := gpu("old", pciid.Intel, route(detect.OpenCL, detect.IntelGPU, pciid.Intel, "1"))
+	nvidia := gpu("nvidia", pciid.NVIDIA, route(detect.CUDA, detect.NVIDIA, pciid.NVIDIA, "0"), route(detect.OpenCL, detect.NVIDIA, pciid.NVIDIA, ""))
+	withPoCL := nvidia
+	withPoCL.Routes = append(withPoCL.Routes[:2:2], route(detect.OpenCL, detect.PoCL, pciid.NVIDIA, "cuda"))
+	mesa := gpu("mesa", pciid.AMD, route(detect.OpenCL, detect.Rusticl, pciid.AMD, ""))
+	sycl := Target{Name: "app", SYCL: "libsycl.so.8"}
+
+	for name, c := range map[string]struct {
+		devices   []detect.Device
+		flags     profiles.Flags
+		target    Target
+		inherited string
+		// want holds NAME=VALUE, or -NAME for one that must not be set.
+		want string
+	}{
+		"a mask that shows only the chosen is left": {
+			devices: []detect.Device{intel("a", "2"), intel("b", "5")}, inherited: "ZE_AFFINITY_MASK=5,2,9",
+			want: "ZE_AFFINITY_MASK=5,2,9 -ZE_ENABLE_ALT_DRIVERS",
+		},
+		"absent vendors lose their variables": {
+			devices: []detect.Device{nvidia}, inherited: "ZE_AFFINITY_MASK=0 CUDA_VISIBLE_DEVICES=0 ROCR_VISIBLE_DEVICES=0 GPU_DEVICE_ORDINAL=0",
+			want: "CUDA_VISIBLE_DEVICES=0 -ZE_AFFINITY_MASK -ROCR_VISIBLE_DEVICES -GPU_DEVICE_ORDINAL -HIP_VISIBLE_DEVICES -CUDA_DEVICE_ORDER",
+		},
+		"devices of a vendor share a backend": {
+			devices: []detect.Device{intel("a", "0"), old}, want: "ONEAPI_DEVICE_SELECTOR=opencl:gpu",
+		},
+		"another vendor's OpenCL does not list a device twice": {
+			devices: []detect.Device{intel("a", "0"), mesa},
+			want: "ONEAPI_DEVICE_SELECTOR=level_zero:gpu;opencl:gpu " +
+				"SYCL_DEVICE_ALLOWLIST=BackendName:level_zero,DeviceType:gpu,DeviceVendorId:0x8086|BackendName:opencl,DeviceType:gpu,DeviceVendorId:0x1002",
+		},
+		"the filter when asked": {
+			devices: []detect.Device{intel("a", "0"), nvidia}, flags: profiles.Flags{SYCLVariable: "filter"}, inherited: "ONEAPI_DEVICE_SELECTOR=x",
+			want: "SYCL_DEVICE_FILTER=level_zero:gpu,cuda:gpu -ONEAPI_DEVICE_SELECTOR",
+		},
+		"cuda where the adapter is": {
+			devices: []detect.Device{withPoCL}, target: Target{SYCL: sycl.SYCL, adapters: []detect.API{detect.CUDA}}, want: "ONEAPI_DEVICE_SELECTOR=cuda:gpu",
+		},
+		"an OpenCL that is not banned where it is not": {
+			devices: []detect.Device{withPoCL}, target: sycl, want: "ONEAPI_DEVICE_SELECTOR=opencl:gpu -CUDA_VISIBLE_DEVICES",
+		},
+		"PoCL on a GPU keeps the API under it": {
+			devices: []detect.Device{withPoCL}, flags: profiles.Flags{Match: []string{"driver=pocl"}}, want: "ONEAPI_DEVICE_SELECTOR=opencl:gpu -CUDA_VISIBLE_DEVICES",
+		},
+	} {
+		inventory := &detect.Inventory{Devices: c.devices}
+		for _, device := range c.devices {
+			inventory.Vendors = append(inventory.Vendors, device.VendorID)
+		}
+		plan, err := NewPlan(Request{
+			Origin: Restore(strings.Fields(c.inherited), "host"), Inventory: inventory, Target: c.target,
+			Selection: profiles.Select(builtIn(t, "gpu", c.flags), inventory),
+		})
+		if err != nil || len(plan.Warnings) > 0 {
+			t.Fatalf("%s: %v, %+v", name, err, plan)
+		}
+		for _, want := range edits(c.want) {
+			if value, set := environ.List(plan.Env()).Lookup(want.Name); value != want.Value || set == want.Unset {
+				t.Errorf("%s: want %+v in %q", name, want, plan.Env())
+			}
+		}
+	}
+}
+
+func builtIn(t interface{ Fatal(...any) }, name string, flags profiles.Flags) profiles.Profile {
+	set, err := profiles.Load([]string{"ACCEL_SYSROOT=/nowhere"}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	chain, err := set.Chain(name, flags)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return chain[0]
+}
