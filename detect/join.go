@@ -64,10 +64,12 @@ func sameDevices(devices []Device, l *listing, seen sighting) []int {
 	}
 	candidates = slices.DeleteFunc(candidates, func(i int) bool {
 		switch device := devices[i]; {
+		case device.DeviceID != 0 && seen.DeviceID != 0 && device.DeviceID != seen.DeviceID:
+			return true
 		case device.PCI != "" && seen.PCI != "":
 			return device.PCI != seen.PCI
 		case device.DeviceID != 0 && seen.DeviceID != 0:
-			return device.DeviceID != seen.DeviceID
+			return false
 		default: // only order is left, which means something only if both list all of the vendor's
 			return device.Name != seen.Name && len(kin) != l.count(func(other sighting) bool { return other.VendorID == seen.VendorID })
 		}

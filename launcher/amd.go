@@ -22,10 +22,10 @@ func (p *planner) planAMD() error {
 			if route.Driver != detect.ROCm {
 				continue
 			}
-			number, err := strconv.Atoi(route.Mask)
-			if err != nil {
+			if route.Mask == "" {
 				return nil // with no number to go by, the masks stay, and anything else they show is refused
 			}
+			number, _ := strconv.Atoi(route.Mask)
 			wanted = append(wanted, number)
 		}
 	}

@@ -143,14 +143,16 @@ func (f *file) absolute(path, home string) string {
 // any string or comment holds unclosed.
 func (f *file) checkNesting() error {
 	depth, dots, line := 0, 0, 1
-	for _, c := range []byte(f.text) {
+	for i, c := range []byte(f.text) {
 		switch c {
 		case '[', '{':
 			depth++
 		case ']', '}':
 			depth = max(0, depth-1)
 		case '.':
-			dots++
+			if i > 0 && f.text[i-1] != '.' { // a row of dots is a comment's ornament
+				dots++
+			}
 		case '\n':
 			line++
 			fallthrough

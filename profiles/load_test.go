@@ -89,7 +89,7 @@ func TestFileMeansTheSameHoweverItWasSaved(t *testing.T) {
 	for _, text := range []string{
 		"\uFEFF[profiles.a]\r\nvendor = 'intel'\r\nmin_memory = '8GiB'\r\nbackend = 'level_zero'\r\nextends = 'dgpu'",
 		"[Profiles.A]\n  Vendor = ' INTEL '\n\tMin-Memory = '8 gib'\nBackend = ['Level-Zero']\nEXTENDS = 'dGPU'\n",
-		"profiles.a = { vendor = 0x8086, min_memory = '8GiB', backend = 'level_zero', extends = 'dgpu' }",
+		"# " + strings.Repeat(".", 80) + "\nprofiles.a = { vendor = 0x8086, min_memory = '8GiB', backend = 'level_zero', extends = 'dgpu' }",
 	} {
 		if got := chain(t, "a", Flags{}, text)[0].Terms(); !cmp.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
 			t.Errorf("%q gave %v, not %v", text, got, want)

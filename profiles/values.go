@@ -125,7 +125,7 @@ func parseID(text string) (uint64, bool) {
 
 func parseDeviceID(text string) (value, *hint.Error) {
 	var v value
-	valid := false
+	var valid bool
 	if vendor, device, paired := strings.Cut(text, ":"); paired { // lspci -nn
 		var validVendor bool
 		v.vendor, validVendor = parseID(vendor)

@@ -16,7 +16,7 @@ apt-get install -qq --no-install-recommends \
 	gcc g++ libc6-dev clinfo ocl-icd-opencl-dev opencl-c-headers libze1 libze-dev \
 	intel-opencl-icd pocl-opencl-icd mesa-opencl-icd \
 	slurmctld slurmd slurm-client munge openmpi-bin mpich iproute2 \
-	zsh fish tcsh direnv tmux man-db hyperfine time strace >/dev/null
+	zsh fish tcsh bash-completion direnv tmux time strace >/dev/null
 
 # conda_prefix NAME ARG... makes one prefix. The marker tells a finished one from an interrupted one.
 conda_prefix() {
@@ -38,3 +38,11 @@ conda_prefix dpcpp-2024 dpcpp_linux-64=2024.2.1 intel-opencl-rt=2024.2.1
 conda_prefix dpcpp-2022 dpcpp_linux-64=2022.2.0 intel-opencl-rt=2022.2.0
 # Only the runtime of 2023 is packaged.
 conda_prefix dpcpp-2023 dpcpp-cpp-rt=2023.2.0
+
+# The linters, and what packaging/check.sh needs.
+if [[ ${1-} == --for-ci ]]; then
+	apt-get install -qq --no-install-recommends shellcheck rpm man-db qemu-user >/dev/null
+	conda_prefix lint golangci-lint=2.12.2
+	conda_prefix glibc-2.28-amd64 --no-deps sysroot_linux-64=2.28
+	conda_prefix glibc-2.28-arm64 --no-deps sysroot_linux-aarch64=2.28
+fi

@@ -141,9 +141,6 @@ func (m *machine) with(env ...string) *machine {
 	return &machine{m.t, m.dir, slices.Concat(m.env, env)}
 }
 
-// on returns the machine for a subtest.
-func (m *machine) on(t tester) *machine { return &machine{t, m.dir, m.env} }
-
 func (m *machine) command(ctx context.Context, words ...string) *exec.Cmd {
 	if words[0] == "accel" {
 		words = append([]string{accel(m.t)}, words[1:]...)

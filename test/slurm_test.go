@@ -178,6 +178,24 @@ func TestRealSlurmAndMPI(t *testing.T) {
 		c.expectRanks(t, `eval "$(accel env --count 1 gpu)"; `+batch("--gpus=1", "accel run gpu $SEE SLURM_LOCALID"), 11)
 	})
 
+	t.Run("the scripts of the manual", func(t *testing.T) {
+		c.write("home/solver", "#!/bin/sh\nexec $SEE ${RANK:-SLURM_LOCALID}\n")
+		c.check(os.Chmod(c.path("home/solver"), 0o755))
+		scripts := codeBlocks(t, "../docs/jobs.md", "sh")
+		if len(scripts) != 3 {
+			t.Fatalf("want scripts for Slurm, PBS and mpirun, got %q", scripts)
+		}
+		// PBS itself is not here. Its script is run as it would run it, in the allocation that it would give.
+		for i, start := range []string{
+			"sbatch --quiet --wait --output=out job >/dev/null && cat out",
+			"PBS_O_WORKDIR=$PWD RANK=OMPI_COMM_WORLD_LOCAL_RANK CUDA_VISIBLE_DEVICES=GPU-0000000b,GPU-0000000c,GPU-0000000d,GPU-0000000e sh job",
+			"RANK=OMPI_COMM_WORLD_LOCAL_RANK sh job",
+		} {
+			c.write("home/job", scripts[i])
+			c.expectRanks(t, "export OMPI_MCA_rmaps_base_oversubscribe=1; ("+start+") >all && grep opencl= all", 11, 12, 13, 14)
+		}
+	})
+
 	holder := c.shellCommand("srun --gpus=2 sh -c 'accel run gpu $SEE >held; until test -e release; do sleep 0.1; done'")
 	c.check(holder.Start())
 	eventually(t, "the first job runs", func() bool { return c.read("home/held") != "" })

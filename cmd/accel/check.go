@@ -44,10 +44,7 @@ func (c *checkCommand) run(inv *invocation) error {
 	if err != nil {
 		return err
 	}
-	if inv.Verbose {
-		printPlan(inv.log, r)
-	}
-	inv.warn(r.plan)
+	inv.announce(r)
 	results := verify.Run(r.Request, r.plan, r.prober.options(r.plan.Env()))
 	passed := !slices.ContainsFunc(results, verify.Result.Failed)
 	if c.JSON {

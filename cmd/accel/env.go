@@ -4,10 +4,12 @@ import (
 	"slices"
 
 	"github.com/accel/accel/cmd/accel/internal/shell"
+	"github.com/accel/accel/internal/hint"
 )
 
 type envCommand struct {
 	selectionFlags
+	unusableNearFlag
 	Format string `help:"Write for sh (and bash and zsh), fish or csh, or as json." enum:"sh,fish,csh,json" default:"sh" placeholder:"FORMAT"`
 	subject
 }
@@ -20,17 +22,10 @@ accel env --format json pocl-cpu ./app`
 }
 
 func (c *envCommand) run(inv *invocation) error {
-	r, err := inv.resolve(wish{selectionFlags: c.selectionFlags, profiles: c.Profile, command: withoutDashes(c.Command)})
-	if err == nil {
-		err = r.requireTarget()
-	}
+	r, err := inv.resolveVariables(wish{c.selectionFlags, nearFlag(c.unusableNearFlag), c.Profile, withoutDashes(c.Command)})
 	if err != nil {
 		return err
 	}
-	if inv.Verbose {
-		printPlan(inv.log, r)
-	}
-	inv.warn(r.plan)
 	if c.Format != "json" {
 		return shell.WriteEdits(inv.out, c.Format, r.plan.Changes())
 	}
@@ -48,6 +43,21 @@ func (c *envCommand) run(inv *invocation) error {
 		}
 	}
 	return inv.out.JSON(report)
+}
+
+// resolveVariables is resolve for the commands that can hand on nothing but variables.
+func (inv *invocation) resolveVariables(w wish) (*resolution, error) {
+	if w.NearCPUs {
+		return nil, hint.Errorf("--near-cpus sets the CPU affinity, which no variable can carry").Hintf("use `accel run --near-cpus`")
+	}
+	r, err := inv.resolve(w)
+	if err == nil {
+		err = r.requireTarget()
+	}
+	if err == nil {
+		inv.announce(r)
+	}
+	return r, err
 }
 
 // failEval makes `eval "$(accel env ...)"` fail, which an empty output would not. It goes by the

@@ -27,6 +27,11 @@ type nearFlag struct {
 	NearCPUs bool `help:"Run on the CPUs nearest to the chosen devices." name:"near-cpus"`
 }
 
+// unusableNearFlag lets the other commands say why they cannot take it.
+type unusableNearFlag struct {
+	NearCPUs bool `hidden:"" name:"near-cpus"`
+}
+
 type jsonFlag struct {
 	JSON bool `help:"Print JSON." name:"json"`
 }

@@ -116,6 +116,14 @@ func (r *resolution) requireTarget() error {
 	return nil
 }
 
+// announce says on stderr what a command that applies a plan has to say of it.
+func (inv *invocation) announce(r *resolution) {
+	if inv.Verbose {
+		printPlan(inv.log, r)
+	}
+	inv.warn(r.plan)
+}
+
 func (inv *invocation) warn(plan *launcher.Plan) {
 	for _, warning := range plan.Warnings {
 		inv.log.Warnf("%s", warning)

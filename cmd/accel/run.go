@@ -38,10 +38,7 @@ func (c *runCommand) run(inv *invocation) error {
 	if err != nil {
 		return err
 	}
-	if inv.Verbose {
-		printPlan(inv.log, r)
-	}
-	inv.warn(r.plan)
+	inv.announce(r)
 	err = r.plan.Exec(command)
 	if errors.Is(err, syscall.ENOENT) {
 		return &exitError{statusNotFound, err}

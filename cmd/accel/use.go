@@ -11,6 +11,7 @@ import (
 
 type useCommand struct {
 	selectionFlags
+	unusableNearFlag
 	Off     bool   `help:"Put every variable back as it was."`
 	Profile string `arg:"" optional:"" help:"A profile, or a list such as arc-only,pocl-cpu whose first match is used."`
 }
@@ -33,13 +34,9 @@ func (c *useCommand) run(inv *invocation) error {
 	if c.Off {
 		return shell.WriteEdits(inv.out, inv.Hook, launcher.Restore(inv.env, inv.host).Undo())
 	}
-	r, err := inv.resolve(wish{selectionFlags: c.selectionFlags, profiles: c.Profile})
+	r, err := inv.resolveVariables(wish{c.selectionFlags, nearFlag(c.unusableNearFlag), c.Profile, nil})
 	if err != nil {
 		return err
 	}
-	if inv.Verbose {
-		printPlan(inv.log, r)
-	}
-	inv.warn(r.plan)
 	return shell.WriteEdits(inv.out, inv.Hook, r.plan.Changes())
 }

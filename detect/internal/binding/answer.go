@@ -2,7 +2,11 @@
 // probe child: drivers crash, hang and take over signals, and nothing can unload one safely.
 package binding
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/accel/accel/internal/pciid"
+)
 
 // Interface is a way to ask a library.
 type Interface string
@@ -99,6 +103,14 @@ func checkCount(function string, count uint32) error {
 		return fmt.Errorf("%s counts %d, past the limit of %d", function, count, countLimit)
 	}
 	return nil
+}
+
+// address is "" for what drivers report when they know none: all zeros, or all ones.
+func address(domain, bus, device, function uint32) string {
+	if domain|bus|device|function == 0 || bus > 0xff {
+		return ""
+	}
+	return pciid.Address(domain, bus, device, function)
 }
 
 func formatUUID(id [16]byte) string {

@@ -67,7 +67,7 @@ func cudaDevice(lib library, handle uintptr) Device {
 		Name:          text(name),
 		Type:          "gpu",
 		VendorID:      pciid.NVIDIA,
-		PCI:           pciid.Address(attribute(cudaPCIDomain), attribute(cudaPCIBus), attribute(cudaPCIDevice), 0),
+		PCI:           address(attribute(cudaPCIDomain), attribute(cudaPCIBus), attribute(cudaPCIDevice), 0),
 		Integrated:    attribute(cudaIntegrated) != 0,
 		Memory:        memory,
 		FP64:          true,

@@ -5,8 +5,6 @@ import (
 	"os"
 	"strings"
 	"unsafe"
-
-	"github.com/accel/accel/internal/pciid"
 )
 
 // zeHeader starts each of the structures below, which mirror ze_api.h as far as accel reads them.
@@ -170,9 +168,8 @@ func zeDevice(lib library, handle uintptr) (Device, error) {
 		device.Type = "cpu"
 	}
 	pci := zePCIProperties{zeHeader: zeHeader{structureType: 0x10008}}
-	if lib.function("zeDevicePciGetPropertiesExt").call(handle, uintptr(unsafe.Pointer(&pci))) == 0 && pci.bus <= 0xff &&
-		pci.domain|pci.bus|pci.device|pci.function != 0 {
-		device.PCI = pciid.Address(pci.domain, pci.bus, pci.device, pci.function)
+	if lib.function("zeDevicePciGetPropertiesExt").call(handle, uintptr(unsafe.Pointer(&pci))) == 0 {
+		device.PCI = address(pci.domain, pci.bus, pci.device, pci.function)
 	}
 	return device, nil
 }

@@ -142,7 +142,7 @@ func (p properties) device() Device {
 		Name:          p.text(clDeviceName),
 		Type:          "accelerator",
 		VendorID:      uint32(p.number(clDeviceVendorID)),
-		PCI:           p.address(has),
+		PCI:           p.pciAddress(has),
 		Integrated:    p.number(clHostUnifiedMemory) != 0,
 		Memory:        p.number(clGlobalMemory),
 		FP64:          doubles != 0 || has("cl_khr_fp64"),
@@ -175,19 +175,19 @@ func (p properties) device() Device {
 	return device
 }
 
-// address trusts only an advertised extension: drivers answer these queries with leftovers otherwise.
-func (p properties) address(has func(extension string) bool) string {
+// pciAddress trusts only an advertised extension: drivers answer these queries with leftovers otherwise.
+func (p properties) pciAddress(has func(extension string) bool) string {
 	if info := p.bytes(clPCIBusInfo); has("cl_khr_pci_bus_info") && len(info) == 16 {
 		word := func(n int) uint32 { return binary.NativeEndian.Uint32(info[4*n:]) }
-		return pciid.Address(word(0), word(1), word(2), word(3))
+		return address(word(0), word(1), word(2), word(3))
 	}
 	if has("cl_nv_device_attribute_query") && p.bytes(clNVIDIABus) != nil {
 		slot := uint32(p.number(clNVIDIASlot))
-		return pciid.Address(uint32(p.number(clNVIDIADomain)), uint32(p.number(clNVIDIABus)), slot>>3, slot&7)
+		return address(uint32(p.number(clNVIDIADomain)), uint32(p.number(clNVIDIABus)), slot>>3, slot&7)
 	}
 	const pcieTopology = 1
 	if info := p.bytes(clAMDTopology); has("cl_amd_device_attribute_query") && len(info) == 24 && info[0] == pcieTopology {
-		return pciid.Address(0, uint32(info[21]), uint32(info[22]), uint32(info[23])) // it has no domain
+		return address(0, uint32(info[21]), uint32(info[22]), uint32(info[23])) // it has no domain
 	}
 	return ""
 }
