@@ -141,7 +141,6 @@ type Driver struct {
 	// Files lists the .icd files that name it.
 	Files   []string
 	Skipped bool
-	Devices int
 	// EmptyPlatforms names the OpenCL platforms that it offers without a device.
 	EmptyPlatforms []string
 }

@@ -104,7 +104,6 @@ func (s *survey) run() result {
 	s.inventory.Devices = s.describe(join(s.listings))
 	unsettled := s.asker.anyFailed.Load()
 	for _, l := range s.listings {
-		l.Devices = len(l.sightings)
 		s.inventory.Drivers = append(s.inventory.Drivers, l.Driver)
 		if l.failure != "" {
 			s.inventory.Problems = append(s.inventory.Problems,

@@ -18,6 +18,10 @@ const (
 	fileLimit = 1 << 20
 	// The TOML decoder's work grows with the square of the nesting. A profile file needs three levels.
 	nestingLimit = 64
+	// variableLimit is for one profile's env and unset together.
+	variableLimit = 256
+	// fallbackLimit counts the fallbacks of fallbacks too. Each may cost a probe.
+	fallbackLimit = 64
 )
 
 // file is a profile file that is being read.

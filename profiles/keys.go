@@ -150,7 +150,9 @@ func (p *Profile) addVariable(variable Variable) *hint.Error {
 	if slices.ContainsFunc(p.Env, func(other Variable) bool { return other.Name == variable.Name && other.Unset != variable.Unset }) {
 		return hint.Errorf("%s is in both env and unset", variable.Name)
 	}
-	p.Env = append(p.Env, variable)
+	if p.Env = append(p.Env, variable); len(p.Env) > variableLimit {
+		return hint.Errorf("env and unset name more than the limit of %d variables", variableLimit)
+	}
 	return nil
 }
 

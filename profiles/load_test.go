@@ -2,6 +2,7 @@ package profiles
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -81,6 +82,31 @@ func TestFaultsNameTheirFileLineAndCure(t *testing.T) {
 		if fault := new(hint.Error); !errors.As(err, &fault) || !strings.Contains(strings.Join(append([]string{fault.Message}, fault.Hints...), " | "), want) {
 			t.Errorf("%.60q: want %q, got %#v", text, want, err)
 		}
+	}
+}
+
+func TestInheritanceHasLimits(t *testing.T) {
+	var deep, wide strings.Builder
+	deep.WriteString("[profiles.p0]\n")
+	wide.WriteString("[profiles.a.env]\n")
+	for i := range variableLimit + 1 {
+		fmt.Fprintf(&deep, "[profiles.p%d]\nextends = 'p%d'\n", i+1, i)
+		fmt.Fprintf(&wide, "V%d = ''\n", i)
+	}
+	for _, text := range []string{deep.String(), wide.String()} {
+		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), "the limit of") {
+			t.Errorf("got %v", err)
+		}
+	}
+	set, err := load(t, strings.ReplaceAll(deep.String(), "extends", "fallback"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := set.Chain("p64", Flags{}); err != nil {
+		t.Error(err)
+	}
+	if _, err := set.Chain("p65", Flags{}); err == nil {
+		t.Error("65 fallbacks should be refused")
 	}
 }
 

@@ -28,6 +28,8 @@ type Profile struct {
 	Fallback     []string
 
 	conditions []condition
+	// ancestors counts the profiles that it extends, directly or not.
+	ancestors int
 	// narrowing is what the command line added, for messages.
 	narrowing []string
 }
@@ -98,7 +100,7 @@ func (p Profile) extending(parent Profile) Profile {
 	inherited := slices.DeleteFunc(slices.Clone(parent.conditions), func(c condition) bool {
 		return c.key != "require" && slices.ContainsFunc(p.conditions, func(own condition) bool { return own.key == c.key })
 	})
-	p.conditions = append(inherited, p.conditions...)
+	p.conditions, p.ancestors = append(inherited, p.conditions...), parent.ancestors+1
 	p.Env = append(slices.DeleteFunc(slices.Clone(parent.Env), func(v Variable) bool {
 		return slices.ContainsFunc(p.Env, func(own Variable) bool { return own.Name == v.Name })
 	}), p.Env...)

@@ -106,8 +106,15 @@ func (s *Set) resolve(d *definition, children []*definition) (Profile, error) {
 		return Profile{}, d.locate(s.unknownProfile(d.extends), "extends")
 	}
 	inherited, err := s.resolve(parent, append(children, d))
-	s.resolved[d] = d.extending(inherited)
-	return s.resolved[d], err
+	if err != nil {
+		return Profile{}, err
+	}
+	profile := d.extending(inherited)
+	if profile.ancestors > nestingLimit || len(profile.Env) > variableLimit {
+		return Profile{}, d.locate(hint.Errorf("it inherits past the limit of %d profiles or %d variables", nestingLimit, variableLimit), "extends")
+	}
+	s.resolved[d] = profile
+	return profile, nil
 }
 
 func (s *Set) checkFallbacks(d *definition, before []*definition, acyclic map[*definition]bool) error {
@@ -153,14 +160,18 @@ func (s *Set) unknownProfile(name string) *hint.Error {
 	return fault.Hintf("`accel profiles` lists them")
 }
 
-// All lists the profiles by name.
-func (s *Set) All() []Profile {
+// All lists the profiles by name, changed by the flags.
+func (s *Set) All(flags Flags) ([]Profile, error) {
+	changes, err := flags.parse()
+	if err != nil {
+		return nil, err
+	}
 	var all []Profile
 	for _, name := range s.names() {
 		profile, _ := s.resolve(s.byName[name], nil) // link has seen to the errors
-		all = append(all, profile)
+		all = append(all, profile.narrowedBy(changes))
 	}
-	return all
+	return all, nil
 }
 
 // Chain lists the profiles to try for a list of names such as "arc-only,pocl-cpu": each with its
@@ -182,7 +193,9 @@ func (s *Set) Chain(list string, flags Flags) ([]Profile, error) {
 			if seen[d] {
 				continue
 			}
-			seen[d] = true
+			if seen[d] = true; len(seen) > fallbackLimit+1 {
+				return hint.Errorf("%q leads to more than the limit of %d fallbacks", list, fallbackLimit)
+			}
 			profile, _ := s.resolve(d, nil)
 			chain = append(chain, profile.narrowedBy(changes))
 			if err := follow(d.Fallback); err != nil {

@@ -20,7 +20,8 @@ func complete(inv *invocation, args []string) error {
 		if err != nil {
 			return nil // a message here would land in the middle of the command line
 		}
-		return set.All()
+		all, _ := set.All(profiles.Flags{})
+		return all
 	}
 	result := completion.Complete(parser.Model.Node, args[1:], args[0] == "bash", load)
 	inv.out.Linef("%s", result.Action)

@@ -40,6 +40,11 @@ func (p *prober) probe(profile profiles.Profile, program string, refresh bool) *
 	for _, variable := range profile.Env {
 		options.AlsoKeyedOn = append(options.AlsoKeyedOn, variable.Name)
 	}
+	return p.ask(options)
+}
+
+// ask also bars the GPUs in a job that was granted none.
+func (p *prober) ask(options detect.Options) *detect.Inventory {
 	inventory := detect.Probe(options)
 	if len(inventory.Devices) > 1 && p.origin.GrantedNoGPU() {
 		for i, device := range inventory.Devices {

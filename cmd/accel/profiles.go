@@ -33,12 +33,19 @@ func (c *profilesCommand) run(inv *invocation) error {
 	if err != nil {
 		return err
 	}
+	all, err := prober.set.All(profiles.Flags{})
+	if err != nil {
+		return err
+	}
 	var reports []profileReport
 	plain := prober.probe(profiles.Profile{}, "", inv.Refresh)
-	for _, profile := range prober.set.All() {
+	for _, profile := range all {
 		inventory := plain
 		if len(profile.Env) > 0 {
-			inventory = prober.probe(profile, "", inv.Refresh)
+			// For a count, a variable that no driver is known to read is not worth a probe of its own.
+			options := prober.options(prober.origin.EnvFor(profile))
+			options.Refresh = inv.Refresh
+			inventory = prober.ask(options)
 		}
 		reports = append(reports, profileReport{
 			profile.Name, profile.Description, profile.File, profile.Terms(), orEmpty(profile.Fallback),

@@ -110,12 +110,12 @@ func (r *resolution) wouldMatch() []string {
 	const most = 12
 	first := r.refused[0]
 	var names []string
-	for _, profile := range r.prober.set.All() {
-		chain, err := r.prober.set.Chain(profile.Name, r.changes)
-		if err != nil || len(profile.Env) > 0 && !slices.Equal(profile.Env, first.Selection.Profile.Env) {
+	all, _ := r.prober.set.All(r.changes) // the flags have been read once already
+	for _, profile := range all {
+		if len(profile.Env) > 0 && !slices.Equal(profile.Env, first.Selection.Profile.Env) {
 			continue
 		}
-		if selection, err := r.pick(chain[0], first.Inventory); err == nil && len(selection.Chosen) > 0 {
+		if selection, err := r.pick(profile, first.Inventory); err == nil && len(selection.Chosen) > 0 {
 			names = append(names, profile.Name)
 		}
 	}
