@@ -17,7 +17,7 @@ type stored struct {
 	Key          string
 	Libraries    []string
 	LibrariesKey string
-	Probed       time.Time
+	Probed       int64 // in Unix nanoseconds
 	Unsettled    bool
 	Inventory    Inventory
 	Shared       []Route
@@ -34,7 +34,7 @@ func remember(entry cache.Entry, result result) {
 		Key:          entry.Key,
 		Libraries:    result.libraries,
 		LibrariesKey: result.librariesKey,
-		Probed:       time.Now(),
+		Probed:       time.Now().UnixNano(),
 		Unsettled:    result.unsettled,
 		Inventory:    *result.inventory,
 	}
@@ -65,8 +65,9 @@ func recall(entry cache.Entry, options Options) *Inventory {
 			record.LibrariesKey != librariesKey(record.Libraries, options.Env) {
 			return false
 		}
-		age := time.Since(record.Probed)
-		cached := options.Started.IsZero() || record.Probed.Before(options.Started) || age < 0
+		probed := time.Unix(0, record.Probed)
+		age := time.Since(probed)
+		cached := options.Started.IsZero() || probed.Before(options.Started) || age < 0
 		if cached && options.Refresh || record.Unsettled && (age < 0 || age > failureLifetime) {
 			return false
 		}

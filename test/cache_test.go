@@ -149,7 +149,7 @@ func TestFailureIsRememberedBriefly(t *testing.T) {
 	contents, _ := os.ReadFile(file)
 	var record map[string]json.RawMessage
 	m.check(json.Unmarshal(contents, &record))
-	record["Probed"], _ = json.Marshal(time.Now().Add(-time.Minute))
+	record["Probed"], _ = json.Marshal(time.Now().Add(-time.Minute).UnixNano())
 	contents, _ = json.Marshal(record)
 	m.check(os.WriteFile(file, contents, 0o600))
 	if !m.probes() {

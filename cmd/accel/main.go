@@ -31,6 +31,7 @@ func main() {
 	if detect.ServeChild(os.Args) {
 		os.Exit(0)
 	}
+	growStack(0)
 	host, _ := os.Hostname()
 	inv := &invocation{args: os.Args, env: os.Environ(), host: host, started: time.Now()}
 	inv.out, inv.log = ui.New(os.Stdout, inv.env), ui.New(os.Stderr, inv.env)
@@ -47,6 +48,15 @@ func main() {
 		inv.log.Error(exit.cause)
 	}
 	os.Exit(exit.status)
+}
+
+// growStack has the stack grown once, while there is one frame to move. Doubling it three times
+// under deep calls costs a twentieth of a warm launch.
+//
+//go:noinline
+func growStack(unknown int) byte {
+	var room [24 << 10]byte
+	return room[unknown]
 }
 
 // exitError asks for a status other than 125. Without a cause, the report has said it all.

@@ -5,8 +5,11 @@ package machine
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/accel/accel/internal/environ"
 )
@@ -34,11 +37,14 @@ func (r Root) Text(elements ...string) string {
 
 // Names lists a directory, sorted. One that cannot be read is empty.
 func (r Root) Names(elements ...string) []string {
-	entries, _ := os.ReadDir(r.Path(elements...))
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.Name()
+	descriptor, err := unix.Open(r.Path(elements...), unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
 	}
+	dir := os.NewFile(uintptr(descriptor), "")
+	defer dir.Close()
+	names, _ := dir.Readdirnames(-1) // a launch lists all of /dev, and needs nothing but the names
+	slices.Sort(names)
 	return names
 }
 
