@@ -10,8 +10,8 @@ import (
 	"github.com/accel/accel/profiles"
 )
 
-// savedVariable holds the record of what accel replaced. It is a URL query, which takes any bytes
-// and has no comma, space or quote for a scheduler or an MPI launcher to trip on.
+// savedVariable holds the record of what accel replaced. It is a URL query with colons for its
+// ampersands: that takes any bytes, and has nothing for a launcher that quotes badly to trip on.
 const savedVariable = "ACCEL_SAVED"
 
 // Origin is an environment with the work of an earlier accel undone.
@@ -28,7 +28,7 @@ type Origin struct {
 func Restore(env []string, host string) Origin {
 	current := environ.List(env)
 	origin := Origin{current: current, original: current.Without(savedVariable), host: host, place: placeOf(current, host)}
-	record, err := url.ParseQuery(current.Get(savedVariable))
+	record, err := url.ParseQuery(strings.ReplaceAll(current.Get(savedVariable), ":", "&"))
 	if err != nil || record.Get("version") != "1" {
 		return origin // what is left can only be narrower than the original
 	}
@@ -110,5 +110,5 @@ func (o Origin) record(edits []Edit) string {
 			record.Set("new."+edit.Name, edit.Value)
 		}
 	}
-	return record.Encode()
+	return strings.ReplaceAll(record.Encode(), "&", ":")
 }

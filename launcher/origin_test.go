@@ -64,6 +64,9 @@ func FuzzSavedRecord(f *testing.F) {
 		}
 		original := []string{"A=" + strings.ReplaceAll(old, "\x00", "")}
 		plan := Plan{Edits: []Edit{{Name: "A", Value: replacement}}, origin: Restore(original, "host")}
+		if record := environ.List(plan.Env()).Get(savedVariable); strings.ContainsAny(record, "&;,|<>()$`'\"\\*?!# \t\n") {
+			t.Errorf("%q is not safe from a shell", record)
+		}
 		if got := Restore(plan.Env(), "host").Env(); !slices.Equal(got, original) {
 			t.Errorf("%q came back as %q", original, got)
 		}

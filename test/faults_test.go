@@ -49,7 +49,7 @@ func TestAFaultCostsOnlyThatDriversDevices(t *testing.T) {
 				t.Parallel()
 				m := newMachine(t, "laptop", "nvidia", "cpu-drivers")
 				if cause == "hung" {
-					m = m.with("ACCEL_PROBE_TIMEOUT=1500ms")
+					m = m.with("ACCEL_PROBE_TIMEOUT=3s")
 				}
 				// One driver of each API, which leaves the Arc with none.
 				faulty := []string{"libigdrcl.so", "libze_intel_gpu.so.1", "libcuda.so.1"}
@@ -86,8 +86,8 @@ func TestSlowDriverIsNamedOnce(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, "cpu-drivers").with("ACCEL_PROBE_TIMEOUT=5s")
 	m.configure("libintelocl_emu.so", "fault hang init")
-	if got := m.run("accel", "run", "pocl-cpu", "true"); got.status != 0 || len(lines(got.stderr)) != 1 ||
-		!strings.HasPrefix(got.stderr, "accel: waiting for ") || !strings.Contains(got.stderr, "emu.icd") {
+	if got := m.run("accel", "run", "pocl-cpu", "true"); got.status != 0 || got.stderr != "" ||
+		len(got.waiting) != 1 || !strings.Contains(got.waiting[0], "emu.icd") {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -153,6 +154,9 @@ func (m *machine) command(ctx context.Context, words ...string) *exec.Cmd {
 type outcome struct {
 	stdout, stderr string
 	status         int
+	// waiting holds the lines about a slow driver. They are kept out of stderr, since a busy
+	// computer can cause them in any test.
+	waiting []string
 }
 
 func (m *machine) run(words ...string) outcome {
@@ -167,7 +171,8 @@ func (m *machine) wait(command *exec.Cmd) outcome {
 	if err := command.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
 		m.t.Fatal(command, ": ", err)
 	}
-	return outcome{stdout.String(), stderr.String(), command.ProcessState.ExitCode()}
+	waiting := regexp.MustCompile(`(?m)^accel: waiting for .*\n`)
+	return outcome{stdout.String(), waiting.ReplaceAllString(stderr.String(), ""), command.ProcessState.ExitCode(), waiting.FindAllString(stderr.String(), -1)}
 }
 
 // expect runs a command that must succeed, print exactly that line or lines, and warn of nothing.

@@ -99,7 +99,7 @@ type terminal struct{ *machine }
 
 func openTerminal(t *testing.T, m *machine, command string) terminal {
 	need(t, "tmux")
-	term := terminal{m}
+	term := terminal{m.with("SHELL=/bin/sh")}
 	term.tmux("new-session", "-d", "-x", "100", "-y", "50", command)
 	t.Cleanup(func() { term.tmux("kill-server") })
 	return term
