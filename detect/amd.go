@@ -41,12 +41,13 @@ func (s *survey) findAMD() {
 		s.inventory.AMDUUIDs = append(s.inventory.AMDUUIDs, node.UUID)
 	}
 	numbering := mask.AMD(s.inventory.AMDUUIDs)
+	view := numbering.ROCrView(s.inherited)
 	var ordinals []int
 	for _, position := range numbering.Allocation(s.inherited) {
 		seen := hip.sight(binding.Platform{Name: "HIP"}, s.describeNode(nodes[position]))
 		seen.route.Mask = strconv.Itoa(position)
 		hip.sightings = append(hip.sightings, seen)
-		ordinals = append(ordinals, slices.Index(numbering.ROCrView(s.inherited), position))
+		ordinals = append(ordinals, slices.Index(view, position))
 	}
 	s.env = s.env.With(mask.Ordinal, mask.List(ordinals)) // so that OpenCL lists the same GPUs in the same order
 }

@@ -11,10 +11,9 @@ import (
 )
 
 // describe adds to joined devices what only the kernel and the environment can say, and sorts them.
-func (s *survey) describe(devices []Device) []Device {
+func (s *survey) describe(devices []Device, cards []machine.Card) []Device {
 	cpu := machine.HostCPU()
 	devices[0].Name, devices[0].VendorID, devices[0].Memory = cpu.Name, cpu.VendorID, cpu.Memory
-	cards := s.root.Cards()
 	sharing, numbered := map[string]int{}, map[string]int{}
 	for _, device := range devices {
 		sharing[device.PCI]++

@@ -46,9 +46,10 @@ func (s *survey) learnNVIDIA() {
 		return
 	}
 	if entries == nil {
+		renumbered := first.API == CUDA && underMPS(s.inherited)
 		for i, seen := range first.sightings {
-			if entries = append(entries, strconv.Itoa(i)); first.API == CUDA && underMPS(s.inherited) {
-				entries[i] = seen.UUID // MPS renumbers
+			if entries = append(entries, strconv.Itoa(i)); renumbered {
+				entries[i] = seen.UUID
 			}
 		}
 	}

@@ -101,7 +101,8 @@ func (s *survey) run() result {
 	s.learnRusticl()
 	s.learnIntel()
 
-	s.inventory.Devices = s.describe(join(s.listings))
+	cards := s.root.Cards()
+	s.inventory.Devices = s.describe(join(s.listings), cards)
 	unsettled := s.asker.anyFailed.Load()
 	for _, l := range s.listings {
 		s.inventory.Drivers = append(s.inventory.Drivers, l.Driver)
@@ -111,7 +112,7 @@ func (s *survey) run() result {
 			unsettled = unsettled || !l.missing
 		}
 	}
-	s.inventory.Vendors = s.vendors()
+	s.inventory.Vendors = s.vendors(cards)
 	return result{&s.inventory, s.libraries, librariesKey, unsettled}
 }
 
@@ -210,11 +211,12 @@ func (s *survey) of(kind Kind) []*listing {
 }
 
 // vendors errs towards "present", since the cost is a needless mask and not a leaked device.
-func (s *survey) vendors() []uint32 {
+func (s *survey) vendors(cards []machine.Card) []uint32 {
 	var vendors []uint32
-	for _, card := range s.root.Cards() {
+	for _, card := range cards {
 		vendors = append(vendors, card.VendorID)
 	}
+	listsBus := len(s.root.Names(machine.PCIDevices)) > 0
 	for _, node := range s.root.Nodes() {
 		switch {
 		case node.Path == "/dev/dxg":
@@ -223,7 +225,7 @@ func (s *survey) vendors() []uint32 {
 			vendors = append(vendors, pciid.AMD)
 		case strings.HasPrefix(node.Path, "/dev/nvidia"):
 			vendors = append(vendors, pciid.NVIDIA)
-		case len(s.root.Names(machine.PCIDevices)) == 0:
+		case !listsBus:
 			vendors = append(vendors, pciid.Intel, pciid.AMD) // a render node, and no sysfs to say whose
 		}
 	}

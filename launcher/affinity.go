@@ -2,11 +2,12 @@ package launcher
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/accel/accel/internal/ranges"
 )
 
 // Affinity lists the CPUs that the calling thread may run on.
@@ -47,23 +48,11 @@ func (p *planner) planAffinity() {
 		return
 	}
 	near := strings.Join(lists, ",")
-	if p.CPUs = slices.DeleteFunc(slices.Clone(p.request.Affinity), func(cpu int) bool { return !inCPUList(cpu, near) }); len(p.CPUs) == 0 {
+	nearRanges := ranges.Parse(near)
+	p.CPUs = slices.DeleteFunc(slices.Clone(p.request.Affinity), func(cpu int) bool {
+		return !slices.ContainsFunc(nearRanges, func(r ranges.Range) bool { return r.Holds(cpu) })
+	})
+	if len(p.CPUs) == 0 {
 		p.warnf("--near-cpus changes nothing: this process may use none of the CPUs near its devices (%s)", near)
 	}
-}
-
-// inCPUList reads a list such as "0-7,16".
-func inCPUList(cpu int, list string) bool {
-	for span := range strings.SplitSeq(list, ",") {
-		first, last, isSpan := strings.Cut(span, "-")
-		if !isSpan {
-			last = first
-		}
-		low, lowErr := strconv.Atoi(first)
-		high, highErr := strconv.Atoi(last)
-		if lowErr == nil && highErr == nil && low <= cpu && cpu <= high {
-			return true
-		}
-	}
-	return false
 }

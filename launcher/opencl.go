@@ -13,11 +13,11 @@ const vendorsVariable = "OCL_ICD_VENDORS"
 
 // planOpenCL registers the drivers in use and no others. Prepare fills in the directory.
 func (p *planner) planOpenCL() error {
-	p.Drivers = p.libraries(detect.OpenCL)
+	p.openCLDrivers = p.libraries(detect.OpenCL)
 	reason := "registers no OpenCL driver"
-	if len(p.Drivers) > 0 {
-		names := make([]string, len(p.Drivers))
-		for i, library := range p.Drivers {
+	if len(p.openCLDrivers) > 0 {
+		names := make([]string, len(p.openCLDrivers))
+		for i, library := range p.openCLDrivers {
 			names[i] = filepath.Base(library)
 		}
 		reason = "registers only " + strings.Join(names, ", ")
@@ -26,7 +26,7 @@ func (p *planner) planOpenCL() error {
 	p.unset("some OpenCL loaders would add its drivers", "OCL_ICD_FILENAMES")
 	p.unset("it counts among platforms that are now hidden", "OCL_ICD_DEFAULT_PLATFORM", "PYOPENCL_CTX")
 	p.hide(func(s Sight) bool {
-		return s.Route.API == detect.OpenCL && !slices.Contains(p.Drivers, s.Route.Library)
+		return s.Route.API == detect.OpenCL && !slices.Contains(p.openCLDrivers, s.Route.Library)
 	})
 
 	p.narrowDriver(detect.PoCL, "POCL_DEVICES", func(words []string) string { return strings.Join(words, " ") })
@@ -43,7 +43,7 @@ func (p *planner) narrowDriver(kind detect.Kind, variable string, list func(entr
 		}
 	}
 	surplus := func(route detect.Route) bool {
-		return route.Driver == kind && slices.Contains(p.Drivers, route.Library) && !slices.Contains(entries, route.Mask)
+		return route.Driver == kind && slices.Contains(p.openCLDrivers, route.Library) && !slices.Contains(entries, route.Mask)
 	}
 	// Even one that a vendor's mask hides counts, lest the driver fail while looking for it.
 	hasSurplus := func(device detect.Device) bool { return slices.ContainsFunc(device.Routes, surplus) }

@@ -36,7 +36,7 @@ func TestRestore(t *testing.T) {
 		"HIP's with no such list":         {"", hip + "=1", "SLURM_JOB_ID=1", "SLURM_JOB_ID=1 " + hip + "=1"},
 		"a record that cannot be read":    {"A=1", "A=x", "ACCEL_SAVED=%zz", "A=x"},
 	} {
-		plan := Plan{Edits: edits(c.accel), origin: Restore(strings.Fields(c.original), "host")}
+		plan := Plan{edits: edits(c.accel), origin: Restore(strings.Fields(c.original), "host")}
 		origin := Restore(apply(plan.Env(), edits(c.later)), "host")
 		if diff := cmp.Diff(sorted(strings.Fields(c.want)), sorted(origin.Env())); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
@@ -48,7 +48,7 @@ func TestRestore(t *testing.T) {
 }
 
 func TestMaskIsNotRestoredOnAnotherHost(t *testing.T) {
-	plan := Plan{Edits: edits("ZE_AFFINITY_MASK=1"), origin: Restore(nil, "login")}
+	plan := Plan{edits: edits("ZE_AFFINITY_MASK=1"), origin: Restore(nil, "login")}
 	if got := Restore(plan.Env(), "node").Env(); !cmp.Equal(got, []string{"ZE_AFFINITY_MASK=1"}) {
 		t.Errorf("got %q", got)
 	}
@@ -63,7 +63,7 @@ func FuzzSavedRecord(f *testing.F) {
 			}
 		}
 		original := []string{"A=" + strings.ReplaceAll(old, "\x00", "")}
-		plan := Plan{Edits: []Edit{{Name: "A", Value: replacement}}, origin: Restore(original, "host")}
+		plan := Plan{edits: []Edit{{Name: "A", Value: replacement}}, origin: Restore(original, "host")}
 		if record := environ.List(plan.Env()).Get(savedVariable); strings.ContainsAny(record, "&;,|<>()$`'\"\\*?!# \t\n") {
 			t.Errorf("%q is not safe from a shell", record)
 		}

@@ -22,10 +22,6 @@ type Request struct {
 
 // Plan is how to start a program on a selection. Call Prepare before using its environment.
 type Plan struct {
-	// Edits apply to the original environment.
-	Edits []Edit
-	// Drivers lists the OpenCL libraries to register.
-	Drivers []string
 	// Visible is everything that the program will be shown.
 	Visible []Sight
 	// CPUs is the affinity to run with, or empty for the inherited one.
@@ -33,6 +29,10 @@ type Plan struct {
 	Warnings []string
 
 	origin Origin
+	// edits apply to the original environment.
+	edits []Edit
+	// openCLDrivers lists the libraries to register.
+	openCLDrivers []string
 }
 
 // Edit sets or removes one variable.
@@ -72,13 +72,13 @@ func NewPlan(request Request) (*Plan, error) {
 
 // Env is the environment to start the program in.
 func (p *Plan) Env() []string {
-	return apply(p.origin.original, p.Edits).With(savedVariable, p.origin.record(p.Edits))
+	return apply(p.origin.original, p.edits).With(savedVariable, p.origin.record(p.edits))
 }
 
 // Changes lists the edits that take the current environment to Env.
 func (p *Plan) Changes() []Edit {
-	edits := append(slices.Clone(p.Edits),
-		Edit{Name: savedVariable, Value: p.origin.record(p.Edits), Reason: "lets a later accel start from the original values"})
+	edits := append(slices.Clone(p.edits),
+		Edit{Name: savedVariable, Value: p.origin.record(p.edits), Reason: "lets a later accel start from the original values"})
 	return append(slices.DeleteFunc(p.origin.Undo(), func(undo Edit) bool { return editsName(edits, undo.Name) }), edits...)
 }
 

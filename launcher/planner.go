@@ -69,7 +69,7 @@ func (p *planner) edit(edit Edit) {
 		return
 	}
 	p.env = apply(p.env, []Edit{edit})
-	p.Edits = append(slices.DeleteFunc(p.Edits, func(earlier Edit) bool { return earlier.Name == edit.Name }), edit)
+	p.edits = append(slices.DeleteFunc(p.edits, func(earlier Edit) bool { return earlier.Name == edit.Name }), edit)
 }
 
 func (p *planner) warnf(format string, args ...any) {

@@ -83,7 +83,7 @@ func (p *planner) chooseBackends() ([]syclClass, error) {
 	for i, choice := range p.used {
 		device := p.devices[choice.Position]
 		for _, backend := range p.backends() {
-			if route, found := p.syclRoute(choice, backend); found {
+			if route, found := p.syclRoute(choice, p.request.Selection.Chosen[i], backend); found {
 				offers[i] = append(offers[i], route)
 			} else {
 				lacking[kin{device.VendorID, device.Type}] = append(lacking[kin{device.VendorID, device.Type}], backend)
@@ -112,10 +112,10 @@ func (p *planner) chooseBackends() ([]syclClass, error) {
 	return classes, nil
 }
 
-// syclRoute passes over a route that is in use only because PoCL runs on it.
-func (p *planner) syclRoute(choice profiles.Choice, backend detect.API) (detect.Route, bool) {
+// syclRoute passes over a route that is in use only because PoCL runs on it, and that the
+// profile did not match.
+func (p *planner) syclRoute(choice, matched profiles.Choice, backend detect.API) (detect.Route, bool) {
 	route, found := routeOf(choice, backend)
-	matched := p.request.Selection.Chosen[slices.IndexFunc(p.used, func(c profiles.Choice) bool { return c.Position == choice.Position })]
 	return route, found && p.servesSYCL(route, p.devices[choice.Position]) && slices.Contains(matched.Routes, route)
 }
 

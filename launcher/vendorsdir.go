@@ -17,17 +17,17 @@ import (
 // Prepare makes the directory that registers the plan's OpenCL drivers, and completes the edit
 // that names it.
 func (p *Plan) Prepare() error {
-	if slices.ContainsFunc(p.Drivers, func(library string) bool { return strings.ContainsAny(library, "\r\n") }) {
+	if slices.ContainsFunc(p.openCLDrivers, func(library string) bool { return strings.ContainsAny(library, "\r\n") }) {
 		return errors.New("an OpenCL driver's path holds a line break, which no .icd file can")
 	}
-	wanted := newVendorsDir(p.Drivers)
-	dir, err := wanted.place(privatedir.Candidates(apply(p.origin.original, p.Edits)))
+	wanted := newVendorsDir(p.openCLDrivers)
+	dir, err := wanted.place(privatedir.Candidates(apply(p.origin.original, p.edits)))
 	if err != nil {
 		return hint.Errorf("found no private directory to register the OpenCL drivers in: %v", err).
 			Hintf("set ACCEL_CACHE_DIR to a directory that only you can write")
 	}
 	// NVIDIA's and AMD's loaders find nothing without the slash.
-	p.Edits[slices.IndexFunc(p.Edits, func(edit Edit) bool { return edit.Name == vendorsVariable })].Value = dir + "/"
+	p.edits[slices.IndexFunc(p.edits, func(edit Edit) bool { return edit.Name == vendorsVariable })].Value = dir + "/"
 	return nil
 }
 

@@ -53,7 +53,6 @@ func (s *Set) read(f *file, home string) error {
 		}
 		return fmt.Errorf("%s: %w", f.path, err)
 	}
-	defined := map[string]bool{}
 	for _, key := range sortedKeys(document) {
 		var fault *hint.Error
 		var list []string
@@ -72,7 +71,7 @@ func (s *Set) read(f *file, home string) error {
 				fault = hint.Errorf("profiles must be a table").Hintf("start each profile with [profiles.NAME]")
 			}
 			for _, name := range sortedKeys(tables) {
-				if err := s.define(f, []string{key, name}, tables[name], defined); err != nil {
+				if err := s.define(f, []string{key, name}, tables[name]); err != nil {
 					return err
 				}
 			}
@@ -97,19 +96,19 @@ func unknownTopKey(key string, raw any) *hint.Error {
 }
 
 // define takes the table at path, which is ["profiles", NAME].
-func (s *Set) define(f *file, path []string, raw any, defined map[string]bool) error {
+func (s *Set) define(f *file, path []string, raw any) error {
 	name := strings.ToLower(path[1])
+	earlier := s.byName[name]
 	table, isTable := raw.(map[string]any)
 	switch {
 	case !isTable:
 		return f.locate(hint.Errorf("%s is not a profile's table", path[1]).Hintf("start each profile with [profiles.NAME]"), path...)
 	case name == "" || name[0] == '-' || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "":
 		return f.locate(hint.Errorf("%q cannot be a profile's name", path[1]).Hintf("use letters, digits, -, _ and ., and no - first"), path...)
-	case defined[name]:
+	case earlier != nil && earlier.file == f:
 		return f.locate(hint.Errorf("profile %q is defined twice, in different letter case", name), path...)
 	}
-	defined[name] = true
-	d := &definition{Profile: Profile{Name: path[1], File: f.path}, earlier: s.byName[name], file: f, path: path, keys: sortedKeys(table)}
+	d := &definition{Profile: Profile{Name: path[1], File: f.path}, earlier: earlier, file: f, path: path, keys: sortedKeys(table)}
 	for _, key := range d.keys {
 		canonical := canonicalKey(key)
 		var fault *hint.Error

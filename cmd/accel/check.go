@@ -31,15 +31,12 @@ type checkReport struct {
 }
 
 func (c *checkCommand) run(inv *invocation) error {
-	r, err := inv.resolve(wish{c.selectionFlags, c.nearFlag, c.Profile, withoutDashes(c.Command)})
+	r, err := inv.resolveToInspect(wish{c.selectionFlags, c.nearFlag, c.Profile, withoutDashes(c.Command)})
 	if errors.As(err, new(unmet)) {
 		if c.JSON {
 			_ = inv.out.JSON(checkReport{newHeader(), r.Selection.Profile.Name, false, []verify.Result{}, newRefusalReport(err)})
 		}
 		return &exitError{statusFoundFault, err}
-	}
-	if err == nil {
-		err = r.requireTarget()
 	}
 	if err != nil {
 		return err

@@ -50,10 +50,7 @@ func (inv *invocation) resolveVariables(w wish) (*resolution, error) {
 	if w.NearCPUs {
 		return nil, hint.Errorf("--near-cpus sets the CPU affinity, which no variable can carry").Hintf("use `accel run --near-cpus`")
 	}
-	r, err := inv.resolve(w)
-	if err == nil {
-		err = r.requireTarget()
-	}
+	r, err := inv.resolveToInspect(w)
 	if err == nil {
 		inv.announce(r)
 	}

@@ -30,10 +30,7 @@ accel explain --json --count 1 gpu`
 }
 
 func (c *explainCommand) run(inv *invocation) error {
-	r, err := inv.resolve(wish{c.selectionFlags, c.nearFlag, c.Profile, withoutDashes(c.Command)})
-	if err == nil {
-		err = r.requireTarget()
-	}
+	r, err := inv.resolveToInspect(wish{c.selectionFlags, c.nearFlag, c.Profile, withoutDashes(c.Command)})
 	switch {
 	case c.JSON && (err == nil || errors.As(err, new(unmet))):
 		report := newPlanReport(r)

@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"github.com/accel/accel/cmd/accel/internal/doctor"
+	"github.com/accel/accel/cmd/accel/internal/gpumaker"
 	"github.com/accel/accel/detect"
 	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/mask"
-	"github.com/accel/accel/internal/pciid"
 	"github.com/accel/accel/launcher"
 	"github.com/accel/accel/profiles"
 )
@@ -58,7 +58,7 @@ func (r *resolution) shortfall() string {
 func causes(tried launcher.Request, set *profiles.Set) []string {
 	profile, inventory := tried.Selection.Profile, tried.Inventory
 	env := environ.List(tried.Origin.EnvFor(profile))
-	wantsGPU := slices.ContainsFunc([]detect.Kind{detect.IntelGPU, detect.NVIDIA, detect.ROCm}, func(kind detect.Kind) bool {
+	wantsGPU := slices.ContainsFunc(gpumaker.Drivers(), func(kind detect.Kind) bool {
 		return profile.CouldUse(kind, "")
 	})
 	if wantsGPU && tried.Origin.GrantedNoGPU() { // where cgroups hide the GPUs, no row says so
@@ -85,19 +85,11 @@ func causes(tried launcher.Request, set *profiles.Set) []string {
 // inheritedMasks leaves out those of absent vendors, which Slurm exports all the same.
 func inheritedMasks(profile profiles.Profile, inventory *detect.Inventory, env environ.List) []string {
 	var masks []string
-	for _, vendor := range []struct {
-		id    uint32
-		kind  detect.Kind
-		masks []string
-	}{
-		{pciid.Intel, detect.IntelGPU, []string{mask.Intel}},
-		{pciid.NVIDIA, detect.NVIDIA, []string{mask.CUDA}},
-		{pciid.AMD, detect.ROCm, []string{mask.ROCR, mask.HIP, mask.Ordinal, mask.CUDA}},
-	} {
-		for _, name := range vendor.masks {
+	for _, maker := range gpumaker.All() {
+		for _, name := range maker.Masks {
 			value, set := env.Lookup(name)
 			if setting := name + "=" + value; set && (name != mask.Intel || mask.IntelRestricts(value)) &&
-				slices.Contains(inventory.Vendors, vendor.id) && profile.CouldUse(vendor.kind, "") && !slices.Contains(masks, setting) {
+				slices.Contains(inventory.Vendors, maker.ID) && profile.CouldUse(maker.Driver, "") && !slices.Contains(masks, setting) {
 				masks = append(masks, setting)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/accel/accel/cmd/accel/internal/gpumaker"
 	"github.com/accel/accel/detect"
 )
 
@@ -89,7 +90,7 @@ func through(routes []detect.Route) string {
 	switch {
 	case len(routes) == 0:
 		return "no driver"
-	case len(drivers) > 1, len(drivers) == 1 && !slices.Contains([]detect.Kind{detect.IntelGPU, detect.NVIDIA, detect.ROCm}, detect.Kind(drivers[0])):
+	case len(drivers) > 1, len(drivers) == 1 && !slices.Contains(gpumaker.Drivers(), detect.Kind(drivers[0])):
 		return strings.Join(apis, ", ") + " (" + strings.Join(drivers, ", ") + ")"
 	}
 	return strings.Join(apis, ", ")

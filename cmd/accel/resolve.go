@@ -64,18 +64,21 @@ func (inv *invocation) resolve(w wish) (*resolution, error) {
 		program = w.command[0]
 	}
 	err = r.choose(chain, program, inv.Refresh)
-	if err != nil && slices.ContainsFunc(append(r.refused, r.Request), wasCached) {
+	if r.plan == nil && slices.ContainsFunc(append(r.refused, r.Request), wasCached) {
 		err = r.choose(chain, program, true) // never refuse on an old answer
 	}
 	if err != nil {
-		return r, err
+		return r, unmet{err}
+	}
+	if r.plan == nil {
+		return r, unmet{r.refusal()}
 	}
 	return r, r.plan.Prepare()
 }
 
 func wasCached(request launcher.Request) bool { return request.Inventory.Cached }
 
-// choose plans for the first profile of the chain that matches.
+// choose plans for the first profile of the chain that matches, and leaves no plan where none does.
 func (r *resolution) choose(chain []profiles.Profile, program string, refresh bool) (err error) {
 	r.refused = nil
 	for i, profile := range chain {
@@ -84,7 +87,7 @@ func (r *resolution) choose(chain []profiles.Profile, program string, refresh bo
 			r.Inventory = r.prober.probe(profile, r.Target.Path, refresh)
 		}
 		if r.Selection, err = r.pick(profile, r.Inventory); err != nil {
-			return unmet{err}
+			return err
 		}
 		if len(r.Selection.Chosen) == 0 {
 			r.refused = append(r.refused, r.Request)
@@ -93,12 +96,10 @@ func (r *resolution) choose(chain []profiles.Profile, program string, refresh bo
 		if len(r.refused) > 0 {
 			r.Selection.Notes = slices.Insert(r.Selection.Notes, 0, fmt.Sprintf("%s; falling back on %q", r.shortfall(), profile.Name))
 		}
-		if r.plan, err = launcher.NewPlan(r.Request); err != nil {
-			return unmet{err}
-		}
-		return nil
+		r.plan, err = launcher.NewPlan(r.Request)
+		return err
 	}
-	return unmet{r.refusal()}
+	return nil
 }
 
 func (r *resolution) pick(profile profiles.Profile, inventory *detect.Inventory) (profiles.Selection, error) {
@@ -108,12 +109,13 @@ func (r *resolution) pick(profile profiles.Profile, inventory *detect.Inventory)
 	return profiles.Select(profile, inventory), nil
 }
 
-// requireTarget is for the commands that only look at COMMAND, and would plan wrongly without it.
-func (r *resolution) requireTarget() error {
-	if r.Target.Name != "" && r.Target.Path == "" {
-		return &exitError{statusNotFound, fmt.Errorf("cannot find a program %q", r.Target.Name)}
+// resolveToInspect is resolve for the commands that only look at COMMAND, and would plan wrongly without it.
+func (inv *invocation) resolveToInspect(w wish) (*resolution, error) {
+	r, err := inv.resolve(w)
+	if err == nil && r.Target.Name != "" && r.Target.Path == "" {
+		return r, &exitError{statusNotFound, fmt.Errorf("cannot find a program %q", r.Target.Name)}
 	}
-	return nil
+	return r, err
 }
 
 // announce says on stderr what a command that applies a plan has to say of it.

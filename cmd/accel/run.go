@@ -52,27 +52,27 @@ func (c *runCommand) run(inv *invocation) error {
 // outsideLauncher warns of a command that starts the real program on another node, as another
 // user, or with other masks.
 func (c *runCommand) outsideLauncher(args, command []string) string {
+	var before, after string
+	name := filepath.Base(command[0])
+	switch stem, _, _ := strings.Cut(name, "."); { // mpirun.openmpi, mpiexec.hydra
+	case slices.Contains([]string{"srun", "mpirun", "mpiexec", "sudo"}, stem):
+		before = name + " [OPTIONS] "
+	case slices.Contains([]string{"sbatch", "qsub"}, name):
+		after = " (in the job script)"
+	case name == "ssh":
+		before = "ssh HOST "
+	case slices.Contains([]string{"docker", "podman", "nerdctl"}, name):
+		before = name + " run [OPTIONS] IMAGE "
+	case slices.Contains([]string{"apptainer", "singularity"}, name):
+		before = name + " exec [OPTIONS] IMAGE "
+	case slices.Contains([]string{"enroot", "ch-run", "shifter", "sarus"}, name):
+		before = name + " ... "
+	default:
+		return ""
+	}
 	own := []string{"accel"}
 	for _, word := range args[1 : len(args)-len(c.Command)] {
 		own = append(own, shell.Word(word))
 	}
-	inside := strings.Join(own, " ") + " PROGRAM"
-	name := filepath.Base(command[0])
-	switch stem, _, _ := strings.Cut(name, "."); { // mpirun.openmpi, mpiexec.hydra
-	case slices.Contains([]string{"srun", "mpirun", "mpiexec", "sudo"}, stem):
-		inside = name + " [OPTIONS] " + inside
-	case slices.Contains([]string{"sbatch", "qsub"}, name):
-		inside += " (in the job script)"
-	case name == "ssh":
-		inside = "ssh HOST " + inside
-	case slices.Contains([]string{"docker", "podman", "nerdctl"}, name):
-		inside = name + " run [OPTIONS] IMAGE " + inside
-	case slices.Contains([]string{"apptainer", "singularity"}, name):
-		inside = name + " exec [OPTIONS] IMAGE " + inside
-	case slices.Contains([]string{"enroot", "ch-run", "shifter", "sarus"}, name):
-		inside = name + " ... " + inside
-	default:
-		return ""
-	}
-	return "the plan may not reach a program that " + name + " starts; put accel inside it: " + inside
+	return "the plan may not reach a program that " + name + " starts; put accel inside it: " + before + strings.Join(own, " ") + " PROGRAM" + after
 }

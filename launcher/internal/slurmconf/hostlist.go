@@ -2,8 +2,11 @@ package slurmconf
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/accel/accel/internal/ranges"
 )
 
 // inHostList reads a list such as "login,gpu[01-04,9]" without expanding it.
@@ -26,10 +29,10 @@ func matchesHost(name, pattern string) bool {
 	if !hasRanges {
 		return name == pattern
 	}
-	ranges, suffix, _ := strings.Cut(rest, "]")
+	list, suffix, _ := strings.Cut(rest, "]")
 	name, found := strings.CutPrefix(name, prefix)
 	for width := 1; found && width <= len(name) && '0' <= name[width-1] && name[width-1] <= '9'; width++ {
-		if inRanges(name[:width], ranges) && matchesHost(name[width:], suffix) {
+		if inRanges(name[:width], list) && matchesHost(name[width:], suffix) {
 			return true
 		}
 	}
@@ -37,18 +40,9 @@ func matchesHost(name, pattern string) bool {
 }
 
 // inRanges pads as Slurm does: to the width of a range's first number.
-func inRanges(digits, ranges string) bool {
+func inRanges(digits, list string) bool {
 	number, _ := strconv.Atoi(digits)
-	for span := range strings.SplitSeq(ranges, ",") {
-		first, last, isSpan := strings.Cut(span, "-")
-		if !isSpan {
-			last = first
-		}
-		low, lowErr := strconv.Atoi(first)
-		high, highErr := strconv.Atoi(last)
-		if lowErr == nil && highErr == nil && low <= number && number <= high && digits == fmt.Sprintf("%0*d", len(first), number) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(ranges.Parse(list), func(r ranges.Range) bool {
+		return r.Holds(number) && digits == fmt.Sprintf("%0*d", r.Width, number)
+	})
 }

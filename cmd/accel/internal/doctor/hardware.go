@@ -4,61 +4,43 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/accel/accel/cmd/accel/internal/gpumaker"
 	"github.com/accel/accel/detect"
 	"github.com/accel/accel/internal/machine"
-	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/pciid"
 )
-
-// vendor is what the rules know of a GPU's maker.
-type vendor struct {
-	name          string
-	kind          detect.Kind
-	kernelDrivers []string
-	masks         []string
-}
-
-func vendorOf(id uint32) vendor {
-	switch id {
-	case pciid.Intel:
-		return vendor{"Intel", detect.IntelGPU, []string{"i915", "xe"}, []string{mask.Intel}}
-	case pciid.NVIDIA:
-		return vendor{"NVIDIA", detect.NVIDIA, []string{"nvidia"}, []string{mask.CUDA}}
-	}
-	return vendor{"AMD", detect.ROCm, []string{"amdgpu"}, []string{mask.ROCR, mask.HIP, mask.Ordinal, mask.CUDA}}
-}
 
 func unreachedCards(f Facts) []Finding {
 	var findings []Finding
 	for _, card := range f.cards {
-		maker := vendorOf(card.VendorID)
+		maker := gpumaker.Of(card.VendorID)
 		if f.reaches(card) || f.keptFrom(card, maker) {
 			continue
 		}
-		gpu := fmt.Sprintf("the %s GPU at %s", maker.name, card.Address)
+		gpu := fmt.Sprintf("the %s GPU at %s", maker.Name, card.Address)
 		finding := Finding{
-			Severity: Error, costs: []detect.Kind{maker.kind},
+			Severity: Error, costs: []detect.Kind{maker.Driver},
 			Evidence: fmt.Sprintf("%s/%s is device %04x:%04x", machine.PCIDevices, card.Address, card.VendorID, card.DeviceID),
 		}
 		switch {
-		case !slices.Contains(maker.kernelDrivers, card.KernelDriver):
+		case !slices.Contains(maker.KernelDrivers, card.KernelDriver):
 			finding.Rule, finding.Message = "no-kernel-driver", gpu+" has no kernel driver that can compute"
-			finding.Fix = "sudo modprobe " + maker.kernelDrivers[0] + "  # if that fails, `sudo dmesg` says why; a new card may need a newer kernel"
-			if maker.kind == detect.NVIDIA && !f.installed(maker.kind) {
-				finding.Fix = f.install(string(maker.kind))
+			finding.Fix = "sudo modprobe " + maker.KernelDrivers[0] + "  # if that fails, `sudo dmesg` says why; a new card may need a newer kernel"
+			if maker.Driver == detect.NVIDIA && !f.installed(maker.Driver) {
+				finding.Fix = f.install(string(maker.Driver))
 			}
 			if card.KernelDriver == "" {
 				finding.Evidence += ", and no kernel driver is bound to it"
 			} else {
 				finding.Evidence += ", and is bound to " + card.KernelDriver
 			}
-		case !f.installed(maker.kind):
-			finding.Rule, finding.Message, finding.Fix = "no-compute-driver", gpu+" has no compute driver", f.install(string(maker.kind))
+		case !f.installed(maker.Driver):
+			finding.Rule, finding.Message, finding.Fix = "no-compute-driver", gpu+" has no compute driver", f.install(string(maker.Driver))
 			finding.Evidence += ", bound to " + card.KernelDriver + ", and no library for it was found"
 		default:
 			finding.Rule, finding.Message = "gpu-not-listed", gpu+" is not listed by its compute driver"
 			finding.Evidence += ", bound to " + card.KernelDriver + "; the driver is installed, but may be too old or too new for it"
-			finding.Fix = "# mend the other findings first; then update the driver: " + f.install(string(maker.kind))
+			finding.Fix = "# mend the other findings first; then update the driver: " + f.install(string(maker.Driver))
 		}
 		findings = append(findings, finding)
 	}
@@ -77,12 +59,12 @@ func (f Facts) reaches(card machine.Card) bool {
 
 // keptFrom reports whether a card is out of reach on purpose. Sysfs shows a container or a job
 // all of the host's cards.
-func (f Facts) keptFrom(card machine.Card, maker vendor) bool {
+func (f Facts) keptFrom(card machine.Card, maker gpumaker.Maker) bool {
 	inJob := f.Env.Has("SLURM_JOB_ID") || f.Env.Has("PBS_JOBID")
-	skipped := slices.ContainsFunc(f.Inventory.Drivers, func(driver detect.Driver) bool { return driver.Skipped && driver.Kind == maker.kind })
-	mayBeMasked := f.Unmasked == nil && slices.ContainsFunc(maker.masks, f.Env.Has) && f.installed(maker.kind)
+	skipped := slices.ContainsFunc(f.Inventory.Drivers, func(driver detect.Driver) bool { return driver.Skipped && driver.Kind == maker.Driver })
+	mayBeMasked := f.Unmasked == nil && slices.ContainsFunc(maker.Masks, f.Env.Has) && f.installed(maker.Driver)
 	return card.KernelDriver != "" &&
-		(skipped || mayBeMasked || f.container != "" && f.listsGPU() || inJob && reachedBy(f.Inventory, maker.kind) > 0)
+		(skipped || mayBeMasked || f.container != "" && f.listsGPU() || inJob && reachedBy(f.Inventory, maker.Driver) > 0)
 }
 
 func openCLWithoutLevelZero(f Facts) []Finding {

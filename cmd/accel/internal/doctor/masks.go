@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/accel/accel/cmd/accel/internal/gpumaker"
 	"github.com/accel/accel/cmd/accel/internal/shell"
 	"github.com/accel/accel/detect"
 	"github.com/accel/accel/internal/mask"
@@ -71,7 +72,7 @@ func masksOutOfRange(f Facts) []Finding {
 func (f Facts) copiedForAnotherVendor(name string, kind detect.Kind) bool {
 	return f.Env.Has("SLURM_JOB_ID") &&
 		slices.ContainsFunc(mask.Names(), func(other string) bool { return other != name && f.Env.Get(other) == f.Env.Get(name) }) &&
-		slices.ContainsFunc(gpuDrivers(), func(other detect.Kind) bool { return other != kind && reachedBy(f.Inventory, other) > 0 })
+		slices.ContainsFunc(gpumaker.Drivers(), func(other detect.Kind) bool { return other != kind && reachedBy(f.Inventory, other) > 0 })
 }
 
 func stackedAMDMasks(f Facts) []Finding {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/accel/accel/cmd/accel/internal/gpumaker"
 	"github.com/accel/accel/cmd/accel/internal/shell"
 	"github.com/accel/accel/detect"
 	"github.com/accel/accel/internal/machine"
@@ -13,8 +14,6 @@ import (
 )
 
 // The rules about device nodes stay quiet when a driver lists a GPU: it has found its way.
-
-func gpuDrivers() []detect.Kind { return []detect.Kind{detect.IntelGPU, detect.NVIDIA, detect.ROCm} }
 
 func deniedNodes(f Facts) []Finding {
 	if f.listsGPU() {
@@ -27,7 +26,7 @@ func deniedNodes(f Facts) []Finding {
 		}
 		group := f.groups[node.Path]
 		finding := Finding{
-			Rule: "node-denied", Severity: Warning, Message: "this user cannot open " + node.Path, costs: gpuDrivers(),
+			Rule: "node-denied", Severity: Warning, Message: "this user cannot open " + node.Path, costs: gpumaker.Drivers(),
 			Evidence: node.Denied.Error() + "; its group is " + group,
 			Fix:      "sudo usermod -aG " + shell.Word(group) + ` "$USER"  # then log in again`,
 		}
@@ -68,11 +67,11 @@ func containerWithoutNodes(f Facts) []Finding {
 		if f.hasNode(needed.node) || !slices.ContainsFunc(f.cards, func(card machine.Card) bool { return card.VendorID == needed.vendorID }) {
 			continue
 		}
-		maker := vendorOf(needed.vendorID)
+		maker := gpumaker.Of(needed.vendorID)
 		findings = append(findings, Finding{
-			Rule: "container-without-nodes", Severity: Warning, Message: "this container was not given the host's " + maker.name + " GPU",
+			Rule: "container-without-nodes", Severity: Warning, Message: "this container was not given the host's " + maker.Name + " GPU",
 			Evidence: f.container + ", the GPU is on the bus, and there is no " + needed.node + "*",
-			Fix:      "# start the container with: " + needed.flags, costs: []detect.Kind{maker.kind},
+			Fix:      "# start the container with: " + needed.flags, costs: []detect.Kind{maker.Driver},
 		})
 	}
 	return findings
@@ -82,7 +81,7 @@ func wslWithoutGPU(f Facts) []Finding {
 	if f.wsl == "" || f.listsGPU() {
 		return nil
 	}
-	finding := Finding{Severity: Warning, Fix: "wsl.exe --update  # then update the GPU's Windows driver, and run wsl.exe --shutdown", costs: gpuDrivers()}
+	finding := Finding{Severity: Warning, Fix: "wsl.exe --update  # then update the GPU's Windows driver, and run wsl.exe --shutdown", costs: gpumaker.Drivers()}
 	switch {
 	case !f.hasNode("/dev/dxg"):
 		finding.Rule, finding.Message, finding.Evidence = "wsl-without-dxg", "WSL2 shares no GPU with Linux", f.wsl+", and there is no /dev/dxg"

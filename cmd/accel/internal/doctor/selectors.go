@@ -42,10 +42,7 @@ func badSelector(f Facts) []Finding {
 	case !strings.EqualFold(mended, strings.TrimRight(value, ",;")): // DPC++ passes over a separator at the end
 		finding.Rule, finding.Message = "selector-malformed", f.setting(selectorVariable)+" is malformed"
 		finding.Evidence = "each term is BACKEND:DEVICES, with either a type or an index after the colon, and DPC++ 2025 throws on anything else"
-		if mended != "" {
-			finding.Message += "; it should be " + mended
-			finding.Fix = "export " + selectorVariable + "=" + shell.Word(mended)
-		}
+		finding.propose(selectorVariable, mended)
 	case f.selectsAbsent(terms):
 		finding.Rule, finding.Message, finding.Evidence = "selector-absent", f.setting(selectorVariable)+" selects a device that is not there", f.syclCensus()
 	default:
@@ -67,10 +64,7 @@ func badFilter(f Facts) []Finding {
 	case mended != value:
 		finding.Rule, finding.Message = "filter-malformed", f.setting(filterVariable)+" is malformed"
 		finding.Evidence = "each term is BACKEND:TYPE:INDEX, any part of which may be left out, and commas join the terms"
-		if mended != "" {
-			finding.Message += "; it should be " + mended
-			finding.Fix = "export " + filterVariable + "=" + shell.Word(mended)
-		}
+		finding.propose(filterVariable, mended)
 	case f.selectsAbsent(terms):
 		finding.Rule, finding.Message, finding.Evidence = "filter-absent", f.setting(filterVariable)+" selects a device that is not there", f.syclCensus()
 	case f.Env.Has(selectorVariable):
@@ -80,6 +74,14 @@ func badFilter(f Facts) []Finding {
 		finding.Evidence, finding.Fix = "DPC++ 2023 and 2024 warn of it, and 2025 ignores it in silence", finding.Fix+"  # and use "+selectorVariable
 	}
 	return []Finding{finding}
+}
+
+// propose offers the mended value of a variable, where there is one.
+func (f *Finding) propose(variable, mended string) {
+	if mended != "" {
+		f.Message += "; it should be " + mended
+		f.Fix = "export " + variable + "=" + shell.Word(mended)
+	}
 }
 
 // selectsAbsent is true where an index is past the end, or where nothing at all is selected.

@@ -1,0 +1,34 @@
+// Package ranges reads lists such as "0-7,16", in which the kernel gives CPUs and Slurm gives hosts.
+package ranges
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Range holds the numbers from Low to High, both included.
+type Range struct {
+	Low, High int
+	// Width counts the digits that Low was written with.
+	Width int
+}
+
+// Parse passes over an entry that is no number and no range.
+func Parse(list string) []Range {
+	var parsed []Range
+	for entry := range strings.SplitSeq(list, ",") {
+		first, last, isRange := strings.Cut(entry, "-")
+		if !isRange {
+			last = first
+		}
+		low, lowErr := strconv.Atoi(first)
+		high, highErr := strconv.Atoi(last)
+		if lowErr == nil && highErr == nil {
+			parsed = append(parsed, Range{low, high, len(first)})
+		}
+	}
+	return parsed
+}
+
+// Holds reports whether number is in the range.
+func (r Range) Holds(number int) bool { return r.Low <= number && number <= r.High }
