@@ -24,7 +24,7 @@ func (p *planner) selectByIndex(useFilter bool) ([]string, error) {
 	trouble := fmt.Sprintf("cannot hide %s and keep %s: %s", p.label(leak.Position), p.label(beside), p.whyInseparable(leak.Route))
 	target := p.request.Target
 	// DPC++ counts a backend's devices across its drivers, in an order that no setting fixes. It
-	// counts what the allowlist admits, which here is the same as what the selector's types would.
+	// counts what the allowlist admits, which here is the sights marked SYCL.
 	library := map[detect.API]string{}
 	listed := slices.DeleteFunc(slices.Clone(p.Visible), func(s Sight) bool { return !s.SYCL })
 	countable := !slices.ContainsFunc(listed, func(s Sight) bool {
@@ -63,7 +63,7 @@ func (p *planner) whyInseparable(route detect.Route) string {
 	case route.Driver == detect.IntelGPU:
 		return "no value of " + mask.Intel + " made " + filepath.Base(route.Library) + " tell them apart"
 	}
-	return cmp.Or(filepath.Base(route.Library), string(route.Driver)) + " shows both, and no variable tells them apart"
+	return filepath.Base(cmp.Or(route.Library, string(route.Driver))) + " shows both, and no variable tells them apart"
 }
 
 func (p *planner) cureFor(route detect.Route) string {

@@ -97,3 +97,10 @@ func builtIn(t interface{ Fatal(...any) }, name string, flags profiles.Flags) pr
 	}
 	return chain[0]
 }
+
+func TestRefusalNamesADriverThatHasNoLibrary(t *testing.T) {
+	route := detect.Route{API: detect.HIP, Driver: detect.ROCm}
+	if got, want := (&planner{request: Request{Inventory: &detect.Inventory{}}}).whyInseparable(route), "rocm shows both"; !strings.HasPrefix(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

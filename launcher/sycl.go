@@ -45,10 +45,11 @@ func (p *planner) planSYCL() error {
 		}
 	} else {
 		terms = typeTerms(classes, useFilter)
+		classes = p.withRoutesInUse(classes) // not beside an index, which would count them
 	}
 
 	p.unset("it would contradict the selector in DPC++ 2022", "SYCL_BE", "SYCL_DEVICE_TYPE")
-	p.set(allowlistVariable, p.allowlist(classes), "admits the chosen devices, in place of DPC++'s list, which blocks PoCL")
+	p.set(allowlistVariable, allowlist(classes), "admits the chosen devices, in place of DPC++'s list, which blocks PoCL")
 	const clash = "DPC++ 2023 and 2024 throw when both SYCL variables are set"
 	if useFilter {
 		p.unset(clash, selectorVariable)
@@ -176,9 +177,9 @@ func (c syclClass) typeWord() string {
 	return string(c.deviceType)
 }
 
-// allowlist admits every route in use, but for one that the selector would let through on another
-// vendor's account, to list its device twice. It holds no text from a driver.
-func (p *planner) allowlist(selected []syclClass) string {
+// withRoutesInUse adds every route in use, but for one that the selector would let through on
+// another vendor's account, to list its device twice.
+func (p *planner) withRoutesInUse(selected []syclClass) []syclClass {
 	classes := slices.Clone(selected)
 	for _, choice := range p.used {
 		for _, route := range choice.Routes {
@@ -189,6 +190,11 @@ func (p *planner) allowlist(selected []syclClass) string {
 			}
 		}
 	}
+	return classes
+}
+
+// allowlist holds no text from a driver.
+func allowlist(classes []syclClass) string {
 	if len(classes) == 0 {
 		return "BackendName:opencl,DeviceType:cpu" // an empty one admits everything
 	}

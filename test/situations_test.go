@@ -3,6 +3,7 @@ package test
 import (
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -100,6 +101,20 @@ func TestConfigFileLeavesOnlyTheSYCLIndex(t *testing.T) {
 			}
 		}
 		m.expectMessage(125, []string{arc, igpu, "igdrcl.config"}, "accel", "run", "igpu", see(t))
+	})
+}
+
+// The GPUs' OpenCL routes are in use but not SYCL's, and must not count before the CPU.
+func TestSYCLIndexCountsOnlyWhatIsSelected(t *testing.T) {
+	eachRelease(t, func(t *testing.T, release, program string) {
+		m := newMachine(t, "laptop").forSYCL(release)
+		m.configure("libigdrcl.so", "device name=Simulated CPU;type=cpu;serial=31")
+		m.write("home/igdrcl.config", "")
+		m.write("home/.config/accel/profiles.toml", "[profiles.both]\nname = ['0x46a6', 'Simulated CPU']\n")
+		got := m.expectMessage(0, []string{"by SYCL index"}, "accel", "run", "both", program, "list")
+		if seen := slices.Sorted(slices.Values(lines(got.stdout))); !slices.Equal(seen, []string{"level_zero " + igpu, "opencl Simulated CPU"}) {
+			t.Errorf("got %q", seen)
+		}
 	})
 }
 
