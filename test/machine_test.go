@@ -171,9 +171,12 @@ func (m *machine) wait(command *exec.Cmd) outcome {
 	if err := command.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
 		m.t.Fatal(command, ": ", err)
 	}
-	waiting := regexp.MustCompile(`(?m)^accel: waiting for .*\n`)
+	waiting := waitingLine()
 	return outcome{stdout.String(), waiting.ReplaceAllString(stderr.String(), ""), command.ProcessState.ExitCode(), waiting.FindAllString(stderr.String(), -1)}
 }
+
+// waitingLine is what any probe may say on a busy machine.
+func waitingLine() *regexp.Regexp { return regexp.MustCompile(`(?m)^accel: waiting for .*\n`) }
 
 // expect runs a command that must succeed, print exactly that line or lines, and warn of nothing.
 func (m *machine) expect(stdout string, words ...string) {

@@ -18,6 +18,7 @@ import (
 //	add DIRECTIVE...           apply one of their directives
 //	configure LIBRARY WORD...  add a line to a simulated driver's configuration
 //	sees LINE COMMAND...       run COMMAND with `see` after it, which must print LINE
+//	stderr-lines COUNT         the last command said that many lines, beside any "waiting for"
 //	exits STATUS COMMAND...    run COMMAND, which must end with STATUS
 //	copy-example FILE          copy profiles.example.toml
 func TestScripts(t *testing.T) {
@@ -47,6 +48,11 @@ func TestScripts(t *testing.T) {
 				script.Check(script.Exec("env", append(args[1:], "see")...))
 				if got := strings.TrimSpace(script.ReadFile("stdout")); got != args[0] {
 					script.Fatalf("the program saw %q, not %q", got, args[0])
+				}
+			},
+			"stderr-lines": func(script *testscript.TestScript, _ bool, args []string) {
+				if said := waitingLine().ReplaceAllString(script.ReadFile("stderr"), ""); strconv.Itoa(strings.Count(said, "\n")) != args[0] {
+					script.Fatalf("want %s lines on stderr, got %q", args[0], said)
 				}
 			},
 			"exits": func(script *testscript.TestScript, _ bool, args []string) {

@@ -128,11 +128,11 @@ func (s screenOnFailure) Fatal(args ...any) {
 
 func TestCompletionInARealTerminal(t *testing.T) {
 	t.Parallel()
-	for _, shell := range []struct{ name, command, file, setUp string }{
-		{"bash", "bash --norc", "rc", "PS1='ready> '; complete -W frobnicate tool; . /usr/share/bash-completion/bash_completion"},
-		{"bash", "bash --norc", "rc", "PS1='ready> '; _tool() { COMPREPLY=(frobnicate); }; complete -F _tool tool"},
-		{"zsh", "zsh -f", "rc", "PS1='ready> '; _tool() { compadd frobnicate; }; autoload -Uz compinit; compinit -u; compdef _tool tool"},
-		{"fish", "fish", "rc", "function fish_prompt; echo 'ready> '; end; set fish_autosuggestion_enabled 0; complete -c tool -f -a frobnicate"},
+	for _, shell := range []struct{ name, command, setUp string }{
+		{"bash", "bash --norc", "PS1='ready> '; complete -W frobnicate tool; . /usr/share/bash-completion/bash_completion"},
+		{"bash", "bash --norc", "PS1='ready> '; _tool() { COMPREPLY=(frobnicate); }; complete -F _tool tool"},
+		{"zsh", "zsh -f", "PS1='ready> '; _tool() { compadd frobnicate; }; autoload -Uz compinit; compinit -u; compdef _tool tool"},
+		{"fish", "fish", "function fish_prompt; echo 'ready> '; end; set fish_autosuggestion_enabled 0; complete -c tool -f -a frobnicate"},
 	} {
 		t.Run(shell.name, func(t *testing.T) {
 			t.Parallel()
