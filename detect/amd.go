@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/accel/accel/detect/internal/binding"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/machine"
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/pciid"
@@ -21,7 +22,7 @@ func (s *survey) findAMD() {
 	if len(nodes) == 0 || s.sealDenies("/dev/kfd") {
 		return
 	}
-	hip := &listing{Driver: Driver{API: HIP, Kind: ROCm}}
+	hip := &listing{Driver: hardware.Driver{API: hardware.HIP, Kind: hardware.ROCm}}
 	s.listings = append(s.listings, hip)
 	// ROCm passes over a node that is absent or that a cgroup denies, and gives up on any other.
 	usable := func(path string) bool {
@@ -53,7 +54,7 @@ func (s *survey) findAMD() {
 func (s *survey) describeNode(node machine.KFDNode) binding.Device {
 	return binding.Device{
 		Name:     cmp.Or(s.root.Text(machine.PCIDevices, node.Address, "product_name"), "AMD GPU") + " (" + node.Target + ")",
-		Type:     string(GPU),
+		Type:     string(hardware.GPU),
 		VendorID: pciid.AMD, DeviceID: node.DeviceID, PCI: node.Address, UUID: node.UUID,
 		Integrated: node.Integrated, Memory: node.Memory, ComputeUnits: node.ComputeUnits,
 		FP64: true, FP16: true, USM: true,
@@ -63,11 +64,11 @@ func (s *survey) describeNode(node machine.KFDNode) binding.Device {
 // placeROCmOpenCL gives ROCm's OpenCL devices the addresses from the topology. Their own lack the
 // PCI domain, and count a partition as a function.
 func (s *survey) placeROCmOpenCL() {
-	listings := s.of(ROCm)
+	listings := s.of(hardware.ROCm)
 	if len(listings) == 0 {
 		return
 	}
-	if listings[0].API != HIP {
+	if listings[0].API != hardware.HIP {
 		s.numberWithoutTopology(listings[0])
 		return
 	}
@@ -142,4 +143,14 @@ func (s *survey) numberWithoutTopology(l *listing) {
 	for i := range l.sightings {
 		l.sightings[i].route.Mask = strconv.Itoa(i)
 	}
+}
+
+// amdNumberUnderMask works out from the inherited masks which number a listed GPU has without them, or is "".
+func (s *survey) amdNumberUnderMask(route hardware.Route) string {
+	const mostGPUs = 64
+	view := mask.AMD(make([]string, mostGPUs)).OpenCLView(s.env)
+	if route.Index >= len(view) {
+		return ""
+	}
+	return strconv.Itoa(view[route.Index])
 }

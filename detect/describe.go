@@ -6,14 +6,14 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/machine"
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/pciid"
-	"github.com/accel/accel/internal/vendors"
 )
 
 // describe adds to joined devices what only the kernel and the environment can say, and sorts them.
-func (s *survey) describe(devices []Device, cards []machine.Card) []Device {
+func (s *survey) describe(devices []hardware.Device, cards []machine.Card) []hardware.Device {
 	cpu := s.root.HostCPU()
 	devices[0].Name, devices[0].VendorID, devices[0].Memory = cpu.Name, cpu.VendorID, cpu.Memory
 	sharing, numbered := map[string]int{}, map[string]int{}
@@ -29,7 +29,7 @@ func (s *survey) describe(devices []Device, cards []machine.Card) []Device {
 			s.placeInKFD(device)
 		}
 		if device.IsRealGPU() {
-			device.Barred = s.outsideAllocation(*device)
+			device.Denied = s.outsideAllocation(*device)
 		}
 		if device.PCI == "" {
 			continue
@@ -41,17 +41,17 @@ func (s *survey) describe(devices []Device, cards []machine.Card) []Device {
 		}
 		device.NearCPUs = s.root.NearCPUs(device.PCI)
 		if sharing[device.PCI] > 1 {
-			device.Part = vendors.Of(device.VendorID).Part + " " + strconv.Itoa(numbered[device.PCI])
+			device.Part = hardware.GPUFamily(device.VendorID).Part + " " + strconv.Itoa(numbered[device.PCI])
 			numbered[device.PCI]++
 		}
 	}
-	slices.SortStableFunc(devices, func(a, b Device) int {
+	slices.SortStableFunc(devices, func(a, b hardware.Device) int {
 		return cmp.Or(cmp.Compare(a.Class(), b.Class()), pciid.CompareAddresses(a.PCI, b.PCI))
 	})
 	return devices
 }
 
-func bestUUID(device Device) (uuid string) {
+func bestUUID(device hardware.Device) (uuid string) {
 	for _, route := range device.Routes {
 		uuid = cmp.Or(uuid, route.UUID)
 	}
@@ -59,7 +59,7 @@ func bestUUID(device Device) (uuid string) {
 }
 
 // placeInKFD knows that a partition of an AMD card has a render node of its own, which only the topology names.
-func (s *survey) placeInKFD(device *Device) {
+func (s *survey) placeInKFD(device *hardware.Device) {
 	node, found := kfdNodeOf(*device, s.amdNodes)
 	if !found {
 		return
@@ -71,38 +71,24 @@ func (s *survey) placeInKFD(device *Device) {
 	}
 }
 
-func kfdNodeOf(device Device, usable []machine.KFDNode) (node machine.KFDNode, found bool) {
-	hip, _ := device.Route(HIP)
+func kfdNodeOf(device hardware.Device, usable []machine.KFDNode) (node machine.KFDNode, found bool) {
+	hip, _ := device.Route(hardware.HIP)
 	if number, err := strconv.Atoi(hip.Mask); err == nil {
 		return usable[number], true
 	}
 	return node, false
 }
 
-// Class orders devices from the most to the least able: discrete GPU, other accelerator,
-// integrated GPU, CPU.
-func (d Device) Class() int {
-	switch {
-	case d.Type == GPU && !d.Integrated:
-		return 0
-	case d.Type == Accelerator:
-		return 1
-	case d.Type == GPU:
-		return 2
-	}
-	return 3
-}
-
 // outsideAllocation catches a GPU that its vendor's mask hides, and that a driver which obeys no
 // mask, such as Mesa's, shows all the same.
-func (s *survey) outsideAllocation(device Device) string {
-	vendor := vendors.Of(device.VendorID)
-	if slices.ContainsFunc(device.Routes, func(route Route) bool { return route.Driver == Kind(vendor.Driver) }) {
+func (s *survey) outsideAllocation(device hardware.Device) string {
+	vendor := hardware.GPUFamily(device.VendorID)
+	if slices.ContainsFunc(device.Routes, func(route hardware.Route) bool { return route.Driver == vendor.Driver }) {
 		return ""
 	}
 	for _, name := range vendor.Masks {
 		// CUDA's mask is AMD's only through HIP.
-		reaches := name != mask.CUDA || vendor.ID != pciid.AMD || len(s.inventory.AMDUUIDs) > 0
+		reaches := name != mask.CUDA || vendor.VendorID != pciid.AMD || len(s.inventory.AMDUUIDs) > 0
 		if reaches && mask.InForce(s.inherited, name) {
 			return "is outside " + name + "=" + s.inherited.Get(name)
 		}

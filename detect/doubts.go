@@ -4,16 +4,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/machine"
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/pciid"
 	"github.com/accel/accel/internal/variables"
-	"github.com/accel/accel/internal/vendors"
 )
 
 // doubt is a driver whose empty answer is believed no longer than a failure.
 type doubt struct {
-	Kind   Kind
+	Kind   hardware.DriverKind
 	Source string
 }
 
@@ -24,7 +24,7 @@ func (s *survey) doubts(cards []machine.Card) []doubt {
 		if l.Skipped || l.failure != "" || l.question.Through == "" || len(l.sightings) > 0 {
 			continue
 		}
-		if driver := vendors.DriverOf(l.Kind); driver.VendorID != 0 && !served && s.hasUsableGPU(driver.VendorID, cards) ||
+		if driver := hardware.DriverOf(l.Kind); driver.VendorID != 0 && !served && s.hasUsableGPU(driver.VendorID, cards) ||
 			driver.VendorID == 0 && s.isSwitchedOn(driver, cards) {
 			doubts = append(doubts, doubt{l.Kind, l.source()})
 		}
@@ -33,24 +33,24 @@ func (s *survey) doubts(cards []machine.Card) []doubt {
 }
 
 // isSwitchedOn tells whether a driver that no GPU's maker wrote has been given a device to list.
-func (s *survey) isSwitchedOn(driver vendors.Driver, cards []machine.Card) bool {
+func (s *survey) isSwitchedOn(driver hardware.DriverInfo, cards []machine.Card) bool {
 	names := func(variable string, words ...string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(s.inherited.Get(variable), word) })
 	}
-	switch Kind(driver.Kind) {
-	case PoCL:
+	switch driver.Kind {
+	case hardware.PoCL:
 		return !s.inherited.Has(variables.PoCLDevices) || names(variables.PoCLDevices, "pthread", "cpu", "basic")
-	case Rusticl:
+	case hardware.Rusticl:
 		return names(variables.RusticlDevices, "llvmpipe", "swrast") || slices.ContainsFunc(cards, func(card machine.Card) bool {
-			return names(variables.RusticlDevices, vendors.Of(card.VendorID).MesaDriver)
+			return names(variables.RusticlDevices, hardware.GPUFamily(card.VendorID).MesaDriver)
 		})
 	}
-	return Type(driver.Type) == CPU || driver.Emulator
+	return driver.Type == hardware.CPU || driver.Emulator
 }
 
 // hasUsableGPU looks for a card that is bound, whose node may be opened, and that no mask hides outright.
 func (s *survey) hasUsableGPU(vendorID uint32, cards []machine.Card) bool {
-	vendor := vendors.Of(vendorID)
+	vendor := hardware.GPUFamily(vendorID)
 	bound := func(card machine.Card) bool {
 		return card.VendorID == vendorID && slices.Contains(vendor.KernelDrivers, card.KernelDriver)
 	}
@@ -75,7 +75,7 @@ func (s *survey) hasUsableGPU(vendorID uint32, cards []machine.Card) bool {
 	})
 }
 
-func (s *survey) hidesAll(vendor vendors.Vendor) bool {
+func (s *survey) hidesAll(vendor hardware.Family) bool {
 	return slices.ContainsFunc(vendor.Masks, func(name string) bool {
 		return mask.InForce(s.inherited, name) && mask.NamesNothing(s.inherited.Get(name))
 	})

@@ -8,21 +8,21 @@ import (
 
 	"github.com/accel/accel/detect/internal/binding"
 	"github.com/accel/accel/detect/internal/child"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/icd"
 	"github.com/accel/accel/internal/machine"
 	"github.com/accel/accel/internal/variables"
-	"github.com/accel/accel/internal/vendors"
 )
 
 // findGraphics asks each Vulkan driver without a loader, and each EGL vendor alone through glvnd.
 func (s *survey) findGraphics(cards []machine.Card) {
 	known := variables.All()
 	env := s.env.Without(known.Names(variables.Vulkan | variables.OpenGL)...)
-	s.addGraphics(Vulkan, s.places.vulkan, func(driver Driver) child.Question {
+	s.addGraphics(hardware.Vulkan, s.places.vulkan, func(driver hardware.Driver) child.Question {
 		return child.Question{Through: binding.VulkanDriver, Library: driver.Library, Env: env}
 	})
 	if glvnd := s.find(eglLoader); glvnd != "" {
-		s.addGraphics(EGL, s.places.egl, func(driver Driver) child.Question {
+		s.addGraphics(hardware.EGL, s.places.egl, func(driver hardware.Driver) child.Question {
 			return child.Question{Through: binding.EGL, Library: glvnd, Env: env.With(variables.EGLVendors, driver.Files[0])}
 		})
 	}
@@ -30,22 +30,22 @@ func (s *survey) findGraphics(cards []machine.Card) {
 	// left unasked must not pass for hiding a card.
 	present := s.vendorsWithHardware(cards)
 	s.graphics = slices.DeleteFunc(s.graphics, func(l *listing) bool {
-		owner := vendors.DriverOf(l.Kind).VendorID
-		packaged := strings.HasPrefix(l.Files[0], "/usr/share/") && l.Kind != vendors.NVIDIAGraphics // NVIDIA's makes its own nodes
+		owner := hardware.DriverOf(l.Kind).VendorID
+		packaged := strings.HasPrefix(l.Files[0], "/usr/share/") && l.Kind != hardware.NVIDIAGraphics // NVIDIA's makes its own nodes
 		return owner != 0 && !slices.Contains(present, owner) && (packaged || l.Skipped && len(present) > 0)
 	})
 }
 
-func (s *survey) addGraphics(api API, places []icd.Place, question func(Driver) child.Question) {
+func (s *survey) addGraphics(api hardware.API, places []icd.Place, question func(hardware.Driver) child.Question) {
 	manifests := icd.ReadManifests(places)
 	var seen []os.FileInfo
 	for _, manifest := range manifests {
 		if manifest.Foreign {
 			continue
 		}
-		l := &listing{Driver: Driver{API: api, Kind: vendors.OtherGraphics, Library: manifest.Library, Files: []string{manifest.File}}}
-		if driver := vendors.DriverIn(manifest.Library); driver.Graphics {
-			l.Kind = Kind(driver.Kind)
+		l := &listing{Driver: hardware.Driver{API: api, Kind: hardware.OtherGraphics, Library: manifest.Library, Files: []string{manifest.File}}}
+		if driver := hardware.DriverIn(manifest.Library); driver.Graphics {
+			l.Kind = driver.Kind
 		}
 		for _, other := range manifests {
 			if other.IsTwinOf(manifest.Library) {
@@ -66,7 +66,7 @@ func (s *survey) addGraphics(api API, places []icd.Place, question func(Driver) 
 			if err == nil && slices.ContainsFunc(seen, func(other os.FileInfo) bool { return os.SameFile(file, other) }) {
 				continue
 			}
-			if seen, l.question = append(seen, file), question(l.Driver); err != nil && api == EGL { // glvnd would not say
+			if seen, l.question = append(seen, file), question(l.Driver); err != nil && api == hardware.EGL { // glvnd would not say
 				l.failure, l.missing = "cannot be loaded: "+manifest.Library+" is not there", true
 			}
 		}
@@ -75,15 +75,15 @@ func (s *survey) addGraphics(api API, places []icd.Place, question func(Driver) 
 }
 
 // joinGraphics adds routes to the devices that compute drivers listed, and the GPUs that only Vulkan reaches.
-func joinGraphics(devices []Device, listings []*listing) []Device {
+func joinGraphics(devices []hardware.Device, listings []*listing) []hardware.Device {
 	for i, l := range listings {
 		known := len(devices)
 		for place, seen := range l.sightings {
 			same := samePhysicalDevices(devices[:known], l, place)
-			if len(same) == 0 && l.API == Vulkan {
+			if len(same) == 0 && l.API == hardware.Vulkan {
 				same = []int{len(devices)}
-				devices = append(devices, Device{
-					Name: seen.Name, Type: GPU, Integrated: seen.Integrated, VendorID: seen.VendorID, DeviceID: seen.DeviceID,
+				devices = append(devices, hardware.Device{
+					Name: seen.Name, Type: hardware.GPU, Integrated: seen.Integrated, VendorID: seen.VendorID, DeviceID: seen.DeviceID,
 					PCI: seen.PCI, Memory: seen.Memory,
 				})
 			}
@@ -100,15 +100,17 @@ func joinGraphics(devices []Device, listings []*listing) []Device {
 	return devices
 }
 
-func (l *listing) gave(route Route) bool { return route.API == l.API && route.Library == l.Library }
+func (l *listing) gave(route hardware.Route) bool {
+	return route.API == l.API && route.Library == l.Library
+}
 
 // samePhysicalDevices goes by address, then by UUID, then by id and order. There are several where a card is listed in parts.
-func samePhysicalDevices(devices []Device, l *listing, place int) []int {
+func samePhysicalDevices(devices []hardware.Device, l *listing, place int) []int {
 	seen := l.sightings[place]
-	if Type(seen.Type) == CPU {
+	if hardware.Type(seen.Type) == hardware.CPU {
 		return []int{0}
 	}
-	where := func(holds func(Device) bool) (positions []int) {
+	where := func(holds func(hardware.Device) bool) (positions []int) {
 		for i, device := range devices {
 			comparable := device.PCI == "" || seen.PCI == "" || device.PCI == seen.PCI
 			if device.IsRealGPU() && device.VendorID == seen.VendorID && comparable && holds(device) {
@@ -117,20 +119,20 @@ func samePhysicalDevices(devices []Device, l *listing, place int) []int {
 		}
 		return positions
 	}
-	if placed := where(func(device Device) bool { return seen.PCI != "" && device.PCI == seen.PCI }); placed != nil {
+	if placed := where(func(device hardware.Device) bool { return seen.PCI != "" && device.PCI == seen.PCI }); placed != nil {
 		return placed
 	}
 	unique := seen.UUID != "" && l.count(func(other sighting) bool { return other.UUID == seen.UUID }) == 1
-	hasUUID := func(route Route) bool { return unique && strings.TrimPrefix(route.UUID, "GPU-") == seen.UUID }
-	if named := where(func(device Device) bool { return slices.ContainsFunc(device.Routes, hasUUID) }); len(named) == 1 {
+	hasUUID := func(route hardware.Route) bool { return unique && strings.TrimPrefix(route.UUID, "GPU-") == seen.UUID }
+	if named := where(func(device hardware.Device) bool { return slices.ContainsFunc(device.Routes, hasUUID) }); len(named) == 1 {
 		return named
 	}
-	if seen.route.Driver == vendors.NVIDIAGraphics && seen.UUID != "" { // it has CUDA's UUIDs, so this is another card
+	if seen.route.Driver == hardware.NVIDIAGraphics && seen.UUID != "" { // it has CUDA's UUIDs, so this is another card
 		return nil
 	}
 	// Order means something only where both list all of the model.
 	isTwin := func(other sighting) bool { return other.VendorID == seen.VendorID && other.DeviceID == seen.DeviceID }
-	twins := where(func(device Device) bool {
+	twins := where(func(device hardware.Device) bool {
 		return device.DeviceID == seen.DeviceID || device.DeviceID == 0 && device.Name == seen.Name
 	})
 	if len(twins) != l.count(isTwin) {

@@ -2,10 +2,14 @@ package detect
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/mask"
+	"github.com/accel/accel/internal/pciid"
 )
 
 // A driver may number devices that it does not list, so a few indices past its count are tried too.
@@ -17,14 +21,14 @@ func (s *survey) learnIntel() {
 	s.noteIntelConfigFile()
 	s.questionIntel(inherited)
 	if mask.IntelRestricts(inherited) {
-		s.inventory.IntelCountsUnlikeSlurm = slices.ContainsFunc(s.of(IntelGPU), s.countsUnlikeSlurm)
+		s.inventory.IntelCountsUnlikeSlurm = slices.ContainsFunc(s.of(hardware.IntelGPU), s.countsUnlikeSlurm)
 		return
 	}
 	// Drivers of different ages sort differently, and agree on PCI order. That order would change
 	// the meaning of an inherited mask, so only here can it be used.
 	if s.inherited.Get(mask.IntelPCIOrder) != "1" && slices.ContainsFunc(join(s.listings), masksDisagree) {
 		s.inventory.IntelPCIOrder = true
-		listings := s.of(IntelGPU)
+		listings := s.of(hardware.IntelGPU)
 		for _, l := range listings {
 			l.question.Env = environ.List(l.question.Env).With(mask.IntelPCIOrder, "1")
 		}
@@ -36,7 +40,7 @@ func (s *survey) learnIntel() {
 // noteIntelConfigFile checks whether such a file matters, since only some builds read one.
 func (s *survey) noteIntelConfigFile() {
 	files := mask.IntelConfigFiles()
-	if len(files) > 0 && slices.ContainsFunc(s.of(IntelGPU), func(l *listing) bool {
+	if len(files) > 0 && slices.ContainsFunc(s.of(hardware.IntelGPU), func(l *listing) bool {
 		return len(s.asker.again(l, map[string]string{mask.Intel: mask.Nothing})) > 0
 	}) {
 		s.inventory.IntelConfigFile = files[0]
@@ -45,7 +49,7 @@ func (s *survey) noteIntelConfigFile() {
 
 func (s *survey) questionIntel(inherited string) {
 	var group sync.WaitGroup
-	for _, l := range s.of(IntelGPU) {
+	for _, l := range s.of(hardware.IntelGPU) {
 		group.Go(func() {
 			s.learnEmulation(l)
 			if s.inventory.IntelConfigFile == "" {
@@ -85,7 +89,7 @@ func (s *survey) learnEmulation(l *listing) {
 		seen.route.CanEmulateFP64 = !seen.FP64 &&
 			slices.ContainsFunc(emulating, func(other sighting) bool { return other.FP64 && other.looksLike(*seen) })
 		if seen.route.CanEmulateFP64 && switchedOn {
-			seen.route.FP64 = EmulatedFP64
+			seen.route.FP64 = hardware.EmulatedFP64
 		}
 	}
 }
@@ -102,12 +106,30 @@ func (s *survey) countsUnlikeSlurm(l *listing) bool {
 	})
 }
 
-func masksDisagree(device Device) bool {
+func masksDisagree(device hardware.Device) bool {
 	var masks []string
 	for _, route := range device.Routes {
-		if route.Driver == IntelGPU && route.Mask != "" {
+		if route.Driver == hardware.IntelGPU && route.Mask != "" {
 			masks = append(masks, route.Mask)
 		}
 	}
 	return len(slices.Compact(masks)) > 1
+}
+
+// intelPart reads a route's entry in the mask. A tile is a part only where the driver lists tiles as devices.
+// A card that the mask narrows to some of its tiles is still that card.
+func intelPart(device hardware.Device, route hardware.Route) (part string, tiles []int) {
+	const tilesOfACard = 2
+	listedByTile := route.Tiles == 0 && (device.Part != "" || pciid.HasTiles(device.DeviceID))
+	if number, err := strconv.Atoi(route.Mask); err == nil && listedByTile {
+		tile := number % tilesOfACard // the driver numbers the tiles of one card after the other
+		return "tile " + strconv.Itoa(tile), []int{tile}
+	}
+	for _, entry := range mask.Entries(route.Mask) {
+		_, afterDot, _ := strings.Cut(entry, ".")
+		if tile, err := strconv.Atoi(afterDot); err == nil {
+			tiles = append(tiles, tile)
+		}
+	}
+	return "", tiles
 }

@@ -4,29 +4,29 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/accel/accel/internal/vendors"
+	"github.com/accel/accel/internal/hardware"
 )
 
 // join turns what each driver listed into devices. The first device is the CPU, still unnamed.
-func join(listings []*listing) []Device {
+func join(listings []*listing) []hardware.Device {
 	// The vendors' own drivers come first, so that a device is described by the one that knows best.
 	listings = slices.Clone(listings)
 	slices.SortStableFunc(listings, func(a, b *listing) int { return cmp.Compare(authority(a), authority(b)) })
-	devices := []Device{{Type: CPU}}
+	devices := []hardware.Device{{Type: hardware.CPU}}
 	for _, l := range listings {
 		known := len(devices)
 		for _, seen := range l.sightings {
 			same := sameDevices(devices[:known], l, seen)
 			if len(same) == 0 {
 				same = []int{len(devices)}
-				devices = append(devices, Device{
-					Name: seen.Name, Type: Type(seen.Type), Integrated: seen.Integrated && Type(seen.Type) == GPU,
+				devices = append(devices, hardware.Device{
+					Name: seen.Name, Type: hardware.Type(seen.Type), Integrated: seen.Integrated && hardware.Type(seen.Type) == hardware.GPU,
 					VendorID: seen.VendorID, Memory: seen.Memory,
 				})
 			}
 			for _, i := range same {
 				device := &devices[i]
-				if device.Type != CPU {
+				if device.Type != hardware.CPU {
 					device.PCI, device.DeviceID = cmp.Or(device.PCI, seen.PCI), cmp.Or(device.DeviceID, seen.DeviceID)
 					device.Memory = cmp.Or(device.Memory, seen.Memory)
 				}
@@ -39,9 +39,9 @@ func join(listings []*listing) []Device {
 
 func authority(l *listing) int {
 	switch {
-	case l.API != OpenCL:
+	case l.API != hardware.OpenCL:
 		return 0
-	case vendors.DriverOf(l.Kind).VendorID != 0:
+	case hardware.DriverOf(l.Kind).VendorID != 0:
 		return 1
 	}
 	return 2
@@ -49,17 +49,17 @@ func authority(l *listing) int {
 
 // sameDevices finds the known device that a sighting is of. There are several only where this
 // driver shows as one card what another shows in parts.
-func sameDevices(devices []Device, l *listing, seen sighting) []int {
-	if Type(seen.Type) == CPU && !seen.route.Emulator {
+func sameDevices(devices []hardware.Device, l *listing, seen sighting) []int {
+	if hardware.Type(seen.Type) == hardware.CPU && !seen.route.Emulator {
 		return []int{0}
 	}
 	var kin, candidates []int
 	for i, device := range devices {
-		if device.Type != Type(seen.Type) || device.VendorID != seen.VendorID || seen.route.Emulator || device.Type == CPU || device.emulated() {
+		if device.Type != hardware.Type(seen.Type) || device.VendorID != seen.VendorID || seen.route.Emulator || device.Type == hardware.CPU || device.IsEmulator() {
 			continue
 		}
 		kin = append(kin, i)
-		if !slices.ContainsFunc(device.Routes, func(route Route) bool { return route.API == l.API && route.Library == l.Library }) {
+		if !slices.ContainsFunc(device.Routes, func(route hardware.Route) bool { return route.API == l.API && route.Library == l.Library }) {
 			candidates = append(candidates, i)
 		}
 	}
@@ -75,12 +75,12 @@ func sameDevices(devices []Device, l *listing, seen sighting) []int {
 			return device.Name != seen.Name && len(kin) != l.count(func(other sighting) bool { return other.VendorID == seen.VendorID })
 		}
 	})
-	if len(candidates) > 1 && seen.PCI != "" && devices[candidates[0]].PCI == seen.PCI && seen.route.Driver != NVIDIA &&
-		seen.route.Driver != ROCm && l.count(func(other sighting) bool { return other.PCI == seen.PCI }) == 1 {
+	if len(candidates) > 1 && seen.PCI != "" && devices[candidates[0]].PCI == seen.PCI && seen.route.Driver != hardware.NVIDIA &&
+		seen.route.Driver != hardware.ROCm && l.count(func(other sighting) bool { return other.PCI == seen.PCI }) == 1 {
 		return candidates
 	}
 	for _, i := range candidates {
-		if slices.ContainsFunc(devices[i].Routes, func(route Route) bool {
+		if slices.ContainsFunc(devices[i].Routes, func(route hardware.Route) bool {
 			return route.Driver == seen.route.Driver && route.Mask != "" && route.Mask == seen.route.Mask
 		}) {
 			return []int{i}

@@ -4,38 +4,38 @@ import (
 	"strings"
 
 	"github.com/accel/accel/detect/internal/binding"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/pciid"
-	"github.com/accel/accel/internal/vendors"
 )
 
 // reportedKind tells a driver by what it says of itself. Vendor ids will not do: PoCL before 6.0
 // reports the PCI host bridge's.
-func reportedKind(api API, platform binding.Platform, device binding.Device) Kind {
+func reportedKind(api hardware.API, platform binding.Platform, device binding.Device) hardware.DriverKind {
 	named := func(part string) bool { return strings.Contains(platform.Name, part) }
-	intelGPU := Type(device.Type) == GPU && device.VendorID == pciid.Intel
+	intelGPU := hardware.Type(device.Type) == hardware.GPU && device.VendorID == pciid.Intel
 	switch {
-	case api == CUDA, named("NVIDIA CUDA"):
-		return NVIDIA
-	case api == HIP, named("AMD Accelerated Parallel Processing"):
-		return ROCm
+	case api == hardware.CUDA, named("NVIDIA CUDA"):
+		return hardware.NVIDIA
+	case api == hardware.HIP, named("AMD Accelerated Parallel Processing"):
+		return hardware.ROCm
 	case named("Portable Computing Language"), strings.Contains(strings.ToLower(platform.Version), "pocl"):
-		return PoCL
+		return hardware.PoCL
 	case named("rusticl"):
-		return Rusticl
+		return hardware.Rusticl
 	case named("Clover"):
-		return Clover
+		return hardware.Clover
 	case named("Intel") && named("FPGA Emulation"):
-		return IntelFPGAEmu
-	case intelGPU && (api == LevelZero || named("Intel")):
-		return IntelGPU
-	case named("Intel") && Type(device.Type) == CPU:
-		return IntelCPU
+		return hardware.IntelFPGAEmu
+	case intelGPU && (api == hardware.LevelZero || named("Intel")):
+		return hardware.IntelGPU
+	case named("Intel") && hardware.Type(device.Type) == hardware.CPU:
+		return hardware.IntelCPU
 	}
-	return Other
+	return hardware.OtherDriver
 }
 
 // isEmulator tells the drivers that pass the CPU off as something else.
-func isEmulator(route Route, claimed Type) bool {
-	return vendors.DriverOf(route.Driver).Emulator || strings.Contains(route.Platform, "Oclgrind") ||
-		claimed == GPU && strings.Contains(route.Name, "llvmpipe")
+func isEmulator(route hardware.Route, claimed hardware.Type) bool {
+	return hardware.DriverOf(route.Driver).Emulator || strings.Contains(route.Platform, "Oclgrind") ||
+		claimed == hardware.GPU && strings.Contains(route.Name, "llvmpipe")
 }

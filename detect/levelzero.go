@@ -7,6 +7,7 @@ import (
 
 	"github.com/accel/accel/detect/internal/binding"
 	"github.com/accel/accel/detect/internal/child"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/variables"
 )
@@ -33,6 +34,6 @@ func (s *survey) findLevelZero() {
 		if loader != "" {
 			question = child.Question{Through: binding.LevelZero, Library: loader, Env: s.env.With(variables.LevelZeroDrivers, path)}
 		}
-		s.add(LevelZero, path, nil, question)
+		s.add(hardware.LevelZero, path, nil, question)
 	}
 }

@@ -5,11 +5,12 @@ import (
 
 	"github.com/accel/accel/detect/internal/binding"
 	"github.com/accel/accel/detect/internal/child"
+	"github.com/accel/accel/internal/hardware"
 )
 
 // listing is one driver and what it said.
 type listing struct {
-	Driver
+	hardware.Driver
 	question  child.Question
 	sightings []sighting
 	// failure completes a sentence about the driver, or is "".
@@ -23,15 +24,15 @@ type listing struct {
 // sighting is one device as one driver reported it.
 type sighting struct {
 	binding.Device
-	route Route
+	route hardware.Route
 }
 
 func (l *listing) take(answer binding.Answer) {
 	l.sightings, l.EmptyPlatforms = nil, nil
 	for _, platform := range answer.Platforms {
-		if len(platform.Devices) == 0 && l.API == OpenCL {
+		if len(platform.Devices) == 0 && l.API == hardware.OpenCL {
 			l.EmptyPlatforms = append(l.EmptyPlatforms, platform.Name)
-			if kind := reportedKind(l.API, platform, binding.Device{}); kind != Other {
+			if kind := reportedKind(l.API, platform, binding.Device{}); kind != hardware.OtherDriver {
 				l.Kind = kind
 			}
 		}
@@ -45,23 +46,23 @@ func (l *listing) take(answer binding.Answer) {
 }
 
 func (l *listing) sight(platform binding.Platform, device binding.Device) sighting {
-	route := Route{
+	route := hardware.Route{
 		API: l.API, Driver: reportedKind(l.API, platform, device), Library: l.Library, Index: len(l.sightings),
 		Name: device.Name, VendorID: device.VendorID, UUID: device.UUID,
 		Platform: platform.Name, DriverVersion: device.DriverVersion,
-		FP64: NoFP64, FP16: device.FP16, USM: device.USM, SPIRV: device.SPIRV, Extensions: device.Extensions,
+		FP64: hardware.NoFP64, FP16: device.FP16, USM: device.USM, SPIRV: device.SPIRV, Extensions: device.Extensions,
 		Tiles: device.Tiles, ComputeUnits: device.ComputeUnits,
 		MaxAllocation: device.MaxAllocation, MaxWorkGroup: device.MaxWorkGroup, LocalMemory: device.LocalMemory,
 	}
-	route.Emulator = isEmulator(route, Type(device.Type))
+	route.Emulator = isEmulator(route, hardware.Type(device.Type))
 	if l.API.IsGraphics() {
 		route.Driver, route.Emulator = l.Kind, false
 		route.DeviceID, route.DriverUUID, route.DriverBuild = device.DeviceID, device.DriverUUID, device.DriverBuild
 	}
 	if device.FP64 && device.SoftFP64 {
-		route.FP64 = EmulatedFP64
+		route.FP64 = hardware.EmulatedFP64
 	} else if device.FP64 {
-		route.FP64 = NativeFP64
+		route.FP64 = hardware.NativeFP64
 	}
 	return sighting{device, route}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/accel/accel/detect/internal/binding"
 	"github.com/accel/accel/detect/internal/child"
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/machine"
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/pciid"
@@ -23,13 +24,13 @@ const (
 // findNVIDIA has the drivers list the GPUs in the order in which the program would see them.
 func (s *survey) findNVIDIA() {
 	if path := s.find(cudaDriver); path != "" {
-		s.add(CUDA, path, nil, child.Question{Through: binding.CUDA, Library: path, Env: s.env})
+		s.add(hardware.CUDA, path, nil, child.Question{Through: binding.CUDA, Library: path, Env: s.env})
 	}
 }
 
 // learnNVIDIA gives each device its entry for CUDA_VISIBLE_DEVICES.
 func (s *survey) learnNVIDIA() {
-	listings := s.of(NVIDIA)
+	listings := s.of(hardware.NVIDIA)
 	if len(listings) == 0 {
 		return
 	}
@@ -44,7 +45,7 @@ func (s *survey) learnNVIDIA() {
 		}
 		return
 	}
-	if first.API != CUDA {
+	if first.API != hardware.CUDA {
 		if entries == nil { // the plan will number them by bus; an inherited mask keeps the order that it was written for
 			first.question.Env = environ.List(first.question.Env).With(mask.CUDAOrder, "PCI_BUS_ID")
 			entries = mask.Indices(len(first.sightings))
@@ -82,7 +83,7 @@ func cudaEntries(sightings []sighting, renumbered bool) []string {
 func (s *survey) everyUUID(l *listing) []string {
 	var uuids []string
 	nvml := child.Question{Through: binding.NVML, Library: nvmlLibrary, Env: s.env}
-	for _, seen := range slices.Concat(s.asker.again(&listing{Driver: Driver{Library: nvmlLibrary}, question: nvml}, nil), l.sightings) {
+	for _, seen := range slices.Concat(s.asker.again(&listing{Driver: hardware.Driver{Library: nvmlLibrary}, question: nvml}, nil), l.sightings) {
 		if (strings.HasPrefix(seen.UUID, "GPU-") || isMIG(seen)) && !slices.Contains(uuids, seen.UUID) {
 			uuids = append(uuids, seen.UUID)
 		}
@@ -100,7 +101,7 @@ func (s *survey) listOneByOne(l *listing, entries []string) {
 		}
 		seen := left[0]
 		seen.route.Index = slices.IndexFunc(together, func(other sighting) bool { return other.UUID == seen.UUID })
-		seen.route.Mask, seen.route.Alone = entries[i], l.API == CUDA && seen.route.Index < 0
+		seen.route.Mask, seen.route.Alone = entries[i], l.API == hardware.CUDA && seen.route.Index < 0
 		if seen.route.Index < 0 || seen.UUID == "" {
 			seen.route.Index = len(together) + i
 		}

@@ -10,9 +10,9 @@ import (
 	"github.com/accel/accel/detect/internal/binding"
 	"github.com/accel/accel/detect/internal/child"
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/icd"
 	"github.com/accel/accel/internal/linker"
-	"github.com/accel/accel/internal/vendors"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 
 // Observation is what a program would be shown through one API.
 type Observation struct {
-	API API
+	API hardware.API
 	// Library is the loader or runtime that was asked, or "" if the machine has none.
 	Library string
 	// Failure completes a sentence about Library, or is "".
@@ -30,7 +30,7 @@ type Observation struct {
 	// Fatal means that the failure would end or hang a program, and not merely show it nothing.
 	Fatal bool
 	// Devices have no routes.
-	Devices []Device
+	Devices []hardware.Device
 }
 
 // Observe asks each API's real loader, with all its drivers together, as a program started in
@@ -45,20 +45,20 @@ func Observe(options Options) []Observation {
 	}
 	find := func(name string) string { return cmp.Or(linker.Find(name, dirs), linker.FindIn(name, prefixDirs)) }
 	observations := []Observation{
-		{API: OpenCL, Library: find("libOpenCL.so.1")},
-		{API: LevelZero, Library: find(levelZeroLoader)},
-		{API: CUDA, Library: find(cudaDriver)},
-		{API: HIP, Library: linker.FindHIP(append(dirs, prefixDirs...))},
+		{API: hardware.OpenCL, Library: find("libOpenCL.so.1")},
+		{API: hardware.LevelZero, Library: find(levelZeroLoader)},
+		{API: hardware.CUDA, Library: find(cudaDriver)},
+		{API: hardware.HIP, Library: linker.FindHIP(append(dirs, prefixDirs...))},
 	}
-	observations = append(observations, Observation{API: Vulkan, Library: preloaded(options.Env, vulkanLoader, find(vulkanLoader))},
-		Observation{API: EGL, Library: find(eglLoader)})
-	through := map[API]binding.Interface{
-		OpenCL: binding.OpenCLLoader, LevelZero: binding.LevelZero, CUDA: binding.CUDA, HIP: binding.HIP,
-		Vulkan: binding.VulkanLoader, EGL: binding.EGL,
+	observations = append(observations, Observation{API: hardware.Vulkan, Library: preloaded(options.Env, vulkanLoader, find(vulkanLoader))},
+		Observation{API: hardware.EGL, Library: find(eglLoader)})
+	through := map[hardware.API]binding.Interface{
+		hardware.OpenCL: binding.OpenCLLoader, hardware.LevelZero: binding.LevelZero, hardware.CUDA: binding.CUDA, hardware.HIP: binding.HIP,
+		hardware.Vulkan: binding.VulkanLoader, hardware.EGL: binding.EGL,
 	}
 	var group sync.WaitGroup
 	for i := range observations {
-		if o := &observations[i]; o.Library != "" && (!o.API.IsGraphics() || !slices.Contains(options.Unasked, vendors.OtherGraphics)) {
+		if o := &observations[i]; o.Library != "" && (!o.API.IsGraphics() || !slices.Contains(options.Unasked, hardware.OtherGraphics)) {
 			group.Go(func() {
 				o.take(asker.ask(o.Library, child.Question{Through: through[o.API], Library: o.Library, Env: options.Env}))
 			})
@@ -74,8 +74,8 @@ func (o *Observation) take(answer binding.Answer, err error) {
 	}
 	for _, platform := range answer.Platforms {
 		for _, seen := range platform.Devices {
-			o.Devices = append(o.Devices, Device{
-				Name: seen.Name, Type: Type(seen.Type), VendorID: seen.VendorID, DeviceID: seen.DeviceID, PCI: seen.PCI, UUID: seen.UUID,
+			o.Devices = append(o.Devices, hardware.Device{
+				Name: seen.Name, Type: hardware.Type(seen.Type), VendorID: seen.VendorID, DeviceID: seen.DeviceID, PCI: seen.PCI, UUID: seen.UUID,
 			})
 		}
 	}

@@ -8,9 +8,9 @@ import (
 
 	"github.com/accel/accel/detect/internal/binding"
 	"github.com/accel/accel/detect/internal/child"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/icd"
 	"github.com/accel/accel/internal/variables"
-	"github.com/accel/accel/internal/vendors"
 )
 
 func (s *survey) findOpenCL() {
@@ -34,7 +34,7 @@ func (s *survey) findOpenCL() {
 		}
 		// One that was not found is still tried, for the linker's own words.
 		library := cmp.Or(entry.Path, entry.Library)
-		l := s.add(OpenCL, library, files, child.Question{Through: binding.OpenCLDriver, Library: library, Env: s.env})
+		l := s.add(hardware.OpenCL, library, files, child.Question{Through: binding.OpenCLDriver, Library: library, Env: s.env})
 		l.missing = entry.Path == ""
 		if entry.Err != nil && !l.Skipped {
 			l.failure = strings.TrimPrefix(entry.Err.Error(), entry.File+" ")
@@ -48,11 +48,11 @@ func (s *survey) findOpenCL() {
 // learnPoCL notes the word in POCL_DEVICES for each device. "pthread" is the one for the CPU that
 // every version knows.
 func (s *survey) learnPoCL() {
-	for _, l := range s.of(PoCL) {
+	for _, l := range s.of(hardware.PoCL) {
 		for i := range l.sightings {
 			seen := &l.sightings[i]
-			if Type(seen.Type) != CPU {
-				seen.route.Mask = vendors.Of(seen.VendorID).PoCLDriver
+			if hardware.Type(seen.Type) != hardware.CPU {
+				seen.route.Mask = hardware.GPUFamily(seen.VendorID).PoCLDriver
 				continue
 			}
 			seen.route.Mask = "pthread"
@@ -67,7 +67,7 @@ func (s *survey) learnPoCL() {
 
 // learnRusticl tries RUSTICL_ENABLE=DRIVER:INDEX for each Mesa driver that may be behind a device.
 func (s *survey) learnRusticl() {
-	for _, l := range s.of(Rusticl) {
+	for _, l := range s.of(hardware.Rusticl) {
 		if len(l.sightings) == 1 {
 			continue
 		}
@@ -87,5 +87,5 @@ func mesaDriver(seen sighting) string {
 	if strings.HasPrefix(seen.Name, "zink") {
 		return "zink"
 	}
-	return cmp.Or(vendors.Of(seen.VendorID).MesaDriver, "llvmpipe")
+	return cmp.Or(hardware.GPUFamily(seen.VendorID).MesaDriver, "llvmpipe")
 }

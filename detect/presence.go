@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/linker"
 	"github.com/accel/accel/internal/machine"
 	"github.com/accel/accel/internal/pciid"
-	"github.com/accel/accel/internal/vendors"
 )
 
 // vendorsWithHardware errs towards "present", since the cost is a needless mask and not a leaked device.
@@ -36,9 +36,9 @@ func (s *survey) vendorsWithHardware(cards []machine.Card) []uint32 {
 func (s *survey) vendorsPresent(cards []machine.Card) []uint32 {
 	present := s.vendorsWithHardware(cards)
 	for _, l := range s.listings {
-		if owner := vendors.DriverOf(l.Kind).VendorID; owner != 0 {
+		if owner := hardware.DriverOf(l.Kind).VendorID; owner != 0 {
 			present = append(present, owner)
-		} else if l.API == LevelZero {
+		} else if l.API == hardware.LevelZero {
 			present = append(present, pciid.Intel)
 		}
 	}

@@ -1,3 +1,6 @@
+// Package detect finds out which compute devices are present, by asking their drivers.
+//
+// A program that calls Probe or Observe must call ServeChild first thing in main.
 package detect
 
 import (
@@ -7,8 +10,8 @@ import (
 	"github.com/accel/accel/detect/internal/cache"
 	"github.com/accel/accel/detect/internal/child"
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/privatedir"
-	"github.com/accel/accel/internal/vendors"
 )
 
 // Options says where to look, and as whom.
@@ -25,9 +28,9 @@ type Options struct {
 	ICDPaths    []string
 	SkipDrivers []string
 	// Unasked lists kinds of driver whose devices are of no interest. They may be left out, as skipped ones are.
-	Unasked []Kind
+	Unasked []hardware.DriverKind
 	// Matters, if not nil, tells the drivers for which an empty answer is worth asking again.
-	Matters func(kind Kind, file string) bool
+	Matters func(kind hardware.DriverKind, file string) bool
 	// Started is when this process began. An answer from since then does not count as cached.
 	Started time.Time
 	// Refresh refuses a cached answer.
@@ -41,7 +44,7 @@ type Options struct {
 func ServeChild(args []string) (served bool) { return child.Serve(args) }
 
 // Probe returns what is present. A driver that fails becomes a Problem.
-func Probe(options Options) *Inventory {
+func Probe(options Options) *hardware.Inventory {
 	env := environ.List(options.Env)
 	places := findPlaces(options)
 	if env.Has("NEOReadDebugKeys") { // it unlocks hundreds of variables that no key could cover
@@ -49,8 +52,8 @@ func Probe(options Options) *Inventory {
 	}
 	whole := cache.Entry{Dirs: privatedir.Candidates(env), Key: cacheKey(options, places)}
 	entry := whole
-	for place, driver := range vendors.Drivers() {
-		if slices.Contains(options.Unasked, Kind(driver.Kind)) {
+	for place, driver := range hardware.KnownDrivers() {
+		if slices.Contains(options.Unasked, driver.Kind) {
 			entry.Variant |= 1 << place
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/accel/accel/detect/internal/cache"
+	"github.com/accel/accel/internal/hardware"
 )
 
 // A failure may pass, so it is believed only long enough to spare a burst of launches its timeout.
@@ -38,8 +39,8 @@ type stored struct {
 	Trust      trust
 	Watched    watched
 	WatchedKey string
-	Inventory  Inventory
-	Shared     []Route
+	Inventory  hardware.Inventory
+	Shared     []hardware.Route
 	Routes     [][]storedRoute
 }
 
@@ -72,8 +73,8 @@ func remember(entry cache.Entry, result result) {
 }
 
 // recall returns nil where the cache has no answer that still holds.
-func recall(entry cache.Entry, options Options) *Inventory {
-	var inventory *Inventory
+func recall(entry cache.Entry, options Options) *hardware.Inventory {
+	var inventory *hardware.Inventory
 	entry.Read(func(contents []byte) bool {
 		var record stored
 		holds, predates := read(contents, entry, options, &record, &record.Trust)
@@ -87,7 +88,7 @@ func recall(entry cache.Entry, options Options) *Inventory {
 	return inventory
 }
 
-func (s *stored) unpack() *Inventory {
+func (s *stored) unpack() *hardware.Inventory {
 	if len(s.Routes) == 0 || len(s.Routes) != len(s.Inventory.Devices) {
 		return nil
 	}

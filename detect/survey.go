@@ -9,12 +9,12 @@ import (
 
 	"github.com/accel/accel/detect/internal/child"
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/icd"
 	"github.com/accel/accel/internal/linker"
 	"github.com/accel/accel/internal/machine"
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/variables"
-	"github.com/accel/accel/internal/vendors"
 )
 
 // places is where drivers and loaders are mentioned. It is cheap enough to find at every launch.
@@ -46,12 +46,12 @@ type survey struct {
 	listings, graphics []*listing
 	libraries          []string
 	amdNodes           []machine.KFDNode
-	inventory          Inventory
+	inventory          hardware.Inventory
 }
 
 // result is an Inventory with what the cache needs to know of it.
 type result struct {
-	inventory  *Inventory
+	inventory  *hardware.Inventory
 	watched    watched
 	watchedKey string
 	doubted    []doubt
@@ -94,12 +94,13 @@ func (s *survey) run() result {
 	s.learnIntel()
 
 	s.inventory.Devices = s.describe(joinGraphics(join(s.listings), s.graphics), cards)
+	s.identify(s.inventory.Devices)
 	unsettled := s.asker.anyFailed.Load()
 	for _, l := range slices.Concat(s.listings, s.graphics) {
 		s.inventory.Drivers = append(s.inventory.Drivers, l.Driver)
 		if l.failure != "" {
 			s.inventory.Problems = append(s.inventory.Problems,
-				Problem{API: l.API, Kind: l.Kind, Source: l.source(), Library: l.Library, Cause: l.failure})
+				hardware.Problem{API: l.API, Kind: l.Kind, Source: l.source(), Library: l.Library, Cause: l.failure})
 			unsettled = unsettled || !l.missing
 		}
 	}
@@ -122,8 +123,8 @@ func (s *survey) watch(libraries ...string) {
 }
 
 // add enters a compute driver.
-func (s *survey) add(api API, library string, files []string, question child.Question) *listing {
-	l := &listing{Driver: Driver{API: api, Kind: Kind(vendors.DriverIn(library).Kind), Library: library, Files: files}, question: question}
+func (s *survey) add(api hardware.API, library string, files []string, question child.Question) *listing {
+	l := &listing{Driver: hardware.Driver{API: api, Kind: hardware.DriverKind(hardware.DriverIn(library).Kind), Library: library, Files: files}, question: question}
 	l.Skipped = s.skips(l.Driver)
 	s.listings = append(s.listings, l)
 	return l
@@ -135,7 +136,7 @@ func (s *survey) sealDenies(node string) bool {
 }
 
 // skips reports whether a driver is of no interest, or skip_drivers names it or one of its files.
-func (s *survey) skips(driver Driver) bool {
+func (s *survey) skips(driver hardware.Driver) bool {
 	return slices.Contains(s.options.Unasked, driver.Kind) || slices.ContainsFunc(s.options.SkipDrivers, func(skip string) bool {
 		return slices.ContainsFunc(append([]string{driver.Library}, driver.Files...), func(path string) bool {
 			ending, starts := strings.CutPrefix(strings.ToLower(filepath.Base(path)), strings.ToLower(skip))
@@ -158,7 +159,7 @@ func (s *survey) list(listings []*listing) {
 				l.missing = l.missing || l.API.IsGraphics() && answer.LoadError != "" // as on a server without X's libraries
 				return
 			}
-			if l.API == OpenCL {
+			if l.API == hardware.OpenCL {
 				l.Library, l.missing = cmp.Or(answer.Library, l.Library), false
 			}
 			l.take(answer)
@@ -168,6 +169,6 @@ func (s *survey) list(listings []*listing) {
 }
 
 // of returns the drivers of a kind that listed a device.
-func (s *survey) of(kind Kind) []*listing {
+func (s *survey) of(kind hardware.DriverKind) []*listing {
 	return slices.DeleteFunc(slices.Clone(s.listings), func(l *listing) bool { return l.Kind != kind || len(l.sightings) == 0 })
 }

@@ -7,12 +7,13 @@ import (
 	"testing"
 
 	"github.com/accel/accel/detect/internal/binding"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/pciid"
 )
 
 // listed makes a driver's listing from words such as "a/5693/03": a name, a device id and a bus, of which the last two may be empty.
-func listed(api API, platform string, vendorID uint32, words string) *listing {
-	l := &listing{Driver: Driver{API: api, Library: string(api) + platform}}
+func listed(api hardware.API, platform string, vendorID uint32, words string) *listing {
+	l := &listing{Driver: hardware.Driver{API: api, Library: string(api) + platform}}
 	answer := binding.Platform{Name: platform}
 	for word := range strings.FieldsSeq(words) {
 		fields := strings.Split(word, "/")
@@ -40,7 +41,7 @@ func TestJoin(t *testing.T) {
 		"tiles to tiles, each once, in order": {"a/1/03 b/1/03", "A/1/03 B/1/03", "a+A b+B"},
 	} {
 		var got []string
-		listings := []*listing{listed(OpenCL, "Intel", pciid.Intel, c.openCL), listed(LevelZero, "", pciid.Intel, c.levelZero)}
+		listings := []*listing{listed(hardware.OpenCL, "Intel", pciid.Intel, c.openCL), listed(hardware.LevelZero, "", pciid.Intel, c.levelZero)}
 		for _, device := range join(listings)[1:] {
 			var names []string
 			for _, route := range device.Routes {
@@ -66,7 +67,7 @@ func TestCUDAEntries(t *testing.T) {
 		{"a//17 b//17", false, "GPU-a GPU-b"},
 		{"a//", false, "0"},
 	} {
-		if got := cudaEntries(listed(CUDA, "", pciid.NVIDIA, c.listed).sightings, c.underMPS); strings.Join(got, " ") != c.want {
+		if got := cudaEntries(listed(hardware.CUDA, "", pciid.NVIDIA, c.listed).sightings, c.underMPS); strings.Join(got, " ") != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}
 	}
@@ -77,15 +78,15 @@ func TestReportedKind(t *testing.T) {
 	for _, c := range []struct {
 		platform binding.Platform
 		device   binding.Device
-		want     Kind
+		want     hardware.DriverKind
 	}{
-		{binding.Platform{Name: "Intel(R) OpenCL Graphics"}, intelGPU, IntelGPU},
-		{binding.Platform{Name: "Intel(R) OpenCL"}, cpu, IntelCPU},
-		{binding.Platform{Name: "rusticl"}, intelGPU, Rusticl},
-		{binding.Platform{Name: "Intel's own build", Version: "OpenCL 3.0 PoCL 7.1"}, cpu, PoCL},
-		{binding.Platform{Name: "Someone's"}, intelGPU, Other},
+		{binding.Platform{Name: "Intel(R) OpenCL Graphics"}, intelGPU, hardware.IntelGPU},
+		{binding.Platform{Name: "Intel(R) OpenCL"}, cpu, hardware.IntelCPU},
+		{binding.Platform{Name: "rusticl"}, intelGPU, hardware.Rusticl},
+		{binding.Platform{Name: "Intel's own build", Version: "OpenCL 3.0 PoCL 7.1"}, cpu, hardware.PoCL},
+		{binding.Platform{Name: "Someone's"}, intelGPU, hardware.OtherDriver},
 	} {
-		if got := reportedKind(OpenCL, c.platform, c.device); got != c.want {
+		if got := reportedKind(hardware.OpenCL, c.platform, c.device); got != c.want {
 			t.Errorf("%+v: got %s", c, got)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/accel/accel/detect/internal/binding"
 	"github.com/accel/accel/detect/internal/cache"
 	"github.com/accel/accel/detect/internal/child"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/icd"
 	"github.com/accel/accel/internal/linker"
 	"github.com/accel/accel/internal/machine"
@@ -19,12 +20,12 @@ import (
 // ObserveTogether loads some of an inventory's OpenCL drivers into one process, as a loader would in
 // options.Env. Drivers that work alone can abort there, as when each brings its own LLVM. The verdict
 // is cached for as long as the inventory holds.
-func ObserveTogether(options Options, inventory *Inventory, libraries []string) Observation {
+func ObserveTogether(options Options, inventory *hardware.Inventory, libraries []string) Observation {
 	return observeOnce(options, inventory, libraries, func(asker *asker) Observation {
 		// Loaders go by the directory's order, which no setting fixes.
 		backwards := slices.Clone(libraries)
 		slices.Reverse(backwards)
-		observations := []Observation{{API: OpenCL}, {API: OpenCL}}
+		observations := []Observation{{API: hardware.OpenCL}, {API: hardware.OpenCL}}
 		var group sync.WaitGroup
 		for i, order := range [][]string{libraries, backwards} {
 			question := child.Question{Through: binding.OpenCLDriver, Library: order[0], Beside: order[1:], Env: options.Env}
@@ -40,7 +41,7 @@ func ObserveTogether(options Options, inventory *Inventory, libraries []string) 
 
 // ObserveVulkan asks the loader that a program with these library directories would get, in options.Env. It is a failure
 // if a program for Vulkan 1.0 would be shown other devices. The verdict is cached for as long as the inventory holds.
-func ObserveVulkan(options Options, inventory *Inventory, libraryDirs []string) Observation {
+func ObserveVulkan(options Options, inventory *hardware.Inventory, libraryDirs []string) Observation {
 	loader := preloaded(options.Env, vulkanLoader, cmp.Or(linker.FindIn(vulkanLoader, libraryDirs), vulkanLoader))
 	files := []string{loader}
 	for _, dir := range icd.VulkanDirs(options.Env, icd.Prefixes(options.Env, options.Command)) {
@@ -57,7 +58,7 @@ func ObserveVulkan(options Options, inventory *Inventory, libraryDirs []string) 
 		}
 	}
 	return observeOnce(options, inventory, files, func(asker *asker) Observation {
-		newest, oldest := Observation{API: Vulkan, Library: loader}, Observation{}
+		newest, oldest := Observation{API: hardware.Vulkan, Library: loader}, Observation{}
 		var group sync.WaitGroup
 		group.Go(func() {
 			newest.take(asker.ask(loader, child.Question{Through: binding.VulkanLoader, Library: loader, Env: options.Env}))
@@ -66,8 +67,8 @@ func ObserveVulkan(options Options, inventory *Inventory, libraryDirs []string) 
 			oldest.take(asker.ask(loader, child.Question{Through: binding.VulkanLoader10, Library: loader, Env: options.Env}))
 		})
 		group.Wait()
-		missing := func(device Device) bool {
-			return !slices.ContainsFunc(newest.Devices, func(other Device) bool {
+		missing := func(device hardware.Device) bool {
+			return !slices.ContainsFunc(newest.Devices, func(other hardware.Device) bool {
 				return other.Name == device.Name && other.PCI == device.PCI && other.UUID == device.UUID
 			})
 		}
@@ -84,7 +85,7 @@ type storedObservation struct {
 }
 
 // observeOnce keeps what some files show under a plan's variables.
-func observeOnce(options Options, inventory *Inventory, libraries []string, observe func(*asker) Observation) Observation {
+func observeOnce(options Options, inventory *hardware.Inventory, libraries []string, observe func(*asker) Observation) Observation {
 	key := cache.NewKey()
 	key.Text(inventory.Stamp)
 	key.Text(settingsThatMatter(options)...)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/accel/accel/detect/internal/binding"
 	"github.com/accel/accel/detect/internal/child"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/machine"
 	"github.com/accel/accel/internal/pciid"
 )
@@ -27,7 +28,7 @@ type Use struct {
 }
 
 // Measure reads the use of some devices: NVIDIA's from NVML, in a child, and AMD's from its kernel driver.
-func Measure(options Options, devices []Device) []Use {
+func Measure(options Options, devices []hardware.Device) []Use {
 	root := machine.RootOf(options.Env)
 	nvml := sync.OnceValues(func() (binding.Answer, error) {
 		asker := newAsker(options.Timeout)
@@ -50,7 +51,7 @@ func Measure(options Options, devices []Device) []Use {
 	return uses
 }
 
-func nvidiaUse(device Device, answer binding.Answer, err error) Use {
+func nvidiaUse(device hardware.Device, answer binding.Answer, err error) Use {
 	if err != nil {
 		return Use{Unknown: nvmlLibrary + " " + err.Error(), Failed: true, Utilization: -1}
 	}
@@ -70,7 +71,7 @@ func nvidiaUse(device Device, answer binding.Answer, err error) Use {
 	return Use{Unknown: nvmlLibrary + " does not list it", Failed: true, Utilization: -1}
 }
 
-func amdUse(root machine.Root, device Device, topology []machine.KFDNode) Use {
+func amdUse(root machine.Root, device hardware.Device, topology []machine.KFDNode) Use {
 	const processes = "/sys/class/kfd/kfd/proc"
 	number := func(elements ...string) (uint64, bool) {
 		value, err := strconv.ParseUint(root.Text(elements...), 10, 64)

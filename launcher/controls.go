@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/pciid"
-	"github.com/accel/accel/internal/vendors"
 	"github.com/accel/accel/profiles"
 )
 
@@ -27,41 +26,41 @@ const (
 
 // controlsOf names the controls that govern a route. One of an API that has no case here has none,
 // so it stays visible, and the leak check refuses it.
-func controlsOf(route detect.Route) controlSet {
+func controlsOf(route hardware.Route) controlSet {
 	switch route.API {
-	case detect.CUDA:
+	case hardware.CUDA:
 		return nvidiaMask
-	case detect.HIP:
+	case hardware.HIP:
 		return amdMasks
-	case detect.LevelZero:
+	case hardware.LevelZero:
 		return levelZeroList | driversControls(route)&intelMask
-	case detect.OpenCL:
+	case hardware.OpenCL:
 		return openCLList | driversControls(route)
-	case detect.Vulkan:
+	case hardware.Vulkan:
 		return vulkanList
-	case detect.EGL:
+	case hardware.EGL:
 		return eglList
 	}
 	return 0
 }
 
 // driversControls are the variables that a compute driver reads, itself or through the API under it.
-func driversControls(route detect.Route) controlSet {
+func driversControls(route hardware.Route) controlSet {
 	switch route.Driver {
-	case detect.IntelGPU:
+	case hardware.IntelGPU:
 		return intelMask
-	case detect.NVIDIA:
+	case hardware.NVIDIA:
 		return nvidiaMask
-	case detect.ROCm:
+	case hardware.ROCm:
 		return amdMasks
-	case detect.Rusticl:
+	case hardware.Rusticl:
 		return rusticlDevices
-	case detect.PoCL:
+	case hardware.PoCL:
 		switch route.Mask {
 		case "", "pthread":
-		case vendors.Of(pciid.NVIDIA).PoCLDriver:
+		case hardware.GPUFamily(pciid.NVIDIA).PoCLDriver:
 			return poclDevices | nvidiaMask
-		case vendors.Of(pciid.Intel).PoCLDriver:
+		case hardware.GPUFamily(pciid.Intel).PoCLDriver:
 			return poclDevices | intelMask
 		}
 		return poclDevices
@@ -98,7 +97,7 @@ type control struct {
 	name controlSet
 }
 
-func (c control) governs(route detect.Route) bool { return controlsOf(route)&c.name != 0 }
+func (c control) governs(route hardware.Route) bool { return controlsOf(route)&c.name != 0 }
 
 // hide strikes out, of the routes that the control governs, those that its variables now hide.
 func (c control) hide(hidden func(Sight) bool) {

@@ -3,7 +3,7 @@ package launcher
 import (
 	"slices"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/profiles"
 )
@@ -25,5 +25,5 @@ func (p *planner) planFP64() {
 }
 
 func needsEmulation(choice profiles.Choice) bool {
-	return slices.ContainsFunc(choice.Routes, func(route detect.Route) bool { return route.CanEmulateFP64 })
+	return slices.ContainsFunc(choice.Routes, func(route hardware.Route) bool { return route.CanEmulateFP64 })
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/accel/accel/detect"
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/variables"
 	"github.com/accel/accel/profiles"
@@ -37,10 +37,10 @@ func newGraphics(request Request, env environ.List) graphics {
 		for _, route := range device.Routes {
 			switch sight := (Sight{Position: choice.Position, Route: route}); {
 			case !route.API.IsGraphics() || route.Replaced || g.strict && isPart:
-			case route.API == detect.Vulkan:
+			case route.API == hardware.Vulkan:
 				g.vulkan = append(g.vulkan, sight)
 				// With a window to draw, software is no stand-in for the GPU that the program had.
-				g.steersVulkan = g.steersVulkan || device.Type != detect.CPU || !g.display
+				g.steersVulkan = g.steersVulkan || device.Type != hardware.CPU || !g.display
 			default:
 				g.egl = append(g.egl, sight)
 			}
@@ -55,7 +55,7 @@ func (g graphics) chosen(position int) bool {
 }
 
 // hasWholeCard reports whether each part of a card is chosen. Graphics drivers know only the card.
-func (g graphics) hasWholeCard(part *detect.Device) bool {
+func (g graphics) hasWholeCard(part *hardware.Device) bool {
 	for position, device := range g.request.Inventory.Devices {
 		if device.PCI == part.PCI && !g.chosen(position) {
 			return false
@@ -64,12 +64,12 @@ func (g graphics) hasWholeCard(part *detect.Device) bool {
 	return true
 }
 
-func sameDriver(a detect.Route) func(Sight) bool {
+func sameDriver(a hardware.Route) func(Sight) bool {
 	return func(b Sight) bool { return a.API == b.Route.API && a.Library == b.Route.Library }
 }
 
 // sameEntry tells the sights of one entry in a driver's list. A card that is listed in parts has several.
-func sameEntry(a detect.Route) func(Sight) bool {
+func sameEntry(a hardware.Route) func(Sight) bool {
 	return func(b Sight) bool { return sameDriver(a)(b) && a.Index == b.Route.Index }
 }
 
@@ -149,7 +149,7 @@ func (p *planner) judgeGraphics() error {
 }
 
 // unchosenIn names the unchosen devices that an API still shows.
-func (p *planner) unchosenIn(api detect.API) (labels []string) {
+func (p *planner) unchosenIn(api hardware.API) (labels []string) {
 	for _, s := range p.Visible {
 		if s.Route.API == api && !p.chosen(s.Position) && !slices.Contains(labels, p.label(s.Position)) {
 			labels = append(labels, p.label(s.Position))

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/pciid"
@@ -51,9 +51,9 @@ func (c control) maskIntel() error {
 }
 
 // leadingRoute is the one whose numbering the mask follows, should a device's two drivers differ.
-func (p *planner) leadingRoute(choice profiles.Choice) (lead detect.Route, found bool) {
-	for _, api := range append(p.backends(), detect.LevelZero, detect.OpenCL) {
-		if route, has := routeOf(choice, api); has && route.Driver == detect.IntelGPU && (!found || lead.Mask == "" && route.Mask != "") {
+func (p *planner) leadingRoute(choice profiles.Choice) (lead hardware.Route, found bool) {
+	for _, api := range append(p.backends(), hardware.LevelZero, hardware.OpenCL) {
+		if route, has := routeOf(choice, api); has && route.Driver == hardware.IntelGPU && (!found || lead.Mask == "" && route.Mask != "") {
 			lead, found = route, true
 		}
 	}
@@ -80,12 +80,12 @@ func (c control) narrowIntel(leads []Sight) {
 	// A route with no known entry is hidden only if each entry is known to show some other device.
 	accounted := map[string]int{}
 	for _, s := range c.Visible {
-		if s.Route.Driver == detect.IntelGPU && slices.Contains(cards, mask.IntelCard(s.Route.Mask)) {
+		if s.Route.Driver == hardware.IntelGPU && slices.Contains(cards, mask.IntelCard(s.Route.Mask)) {
 			accounted[driverKey(s.Route)]++
 		}
 	}
 	c.hide(func(s Sight) bool {
-		if s.Route.Driver == detect.PoCL {
+		if s.Route.Driver == hardware.PoCL {
 			return c.unused(s)
 		}
 		return !slices.Contains(cards, mask.IntelCard(s.Route.Mask)) && (s.Route.Mask != "" || accounted[driverKey(s.Route)] >= len(cards))
@@ -106,8 +106,8 @@ func (p *planner) dropDisagreeingRoutes(leads []Sight) {
 	}
 	for i := range p.used {
 		choice := &p.used[i]
-		choice.Routes = slices.DeleteFunc(choice.Routes, func(route detect.Route) bool {
-			if route.Driver != detect.IntelGPU {
+		choice.Routes = slices.DeleteFunc(choice.Routes, func(route hardware.Route) bool {
+			if route.Driver != hardware.IntelGPU {
 				return false
 			}
 			dropped := leaking[driverKey(route)] && !leading[driverKey(route)] || !p.shows(func(s Sight) bool {
@@ -122,7 +122,7 @@ func (p *planner) dropDisagreeingRoutes(leads []Sight) {
 	}
 }
 
-func driverKey(route detect.Route) string { return string(route.API) + route.Library }
+func driverKey(route hardware.Route) string { return string(route.API) + route.Library }
 
 func (p *planner) warnOfSlurmNumbering() {
 	if p.request.Inventory.IntelCountsUnlikeSlurm && p.inherited.Has("SLURM_JOB_ID") {

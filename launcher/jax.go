@@ -3,7 +3,7 @@ package launcher
 import (
 	"slices"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/variables"
 	"github.com/accel/accel/profiles"
 )
@@ -11,7 +11,7 @@ import (
 // steerJAX keeps JAX from looking for a GPU where none is chosen. Finding none, it prints a traceback
 // and blames its installation.
 func (p *planner) steerJAX() {
-	isGPU := func(choice profiles.Choice) bool { return p.devices[choice.Position].Type == detect.GPU }
+	isGPU := func(choice profiles.Choice) bool { return p.devices[choice.Position].Type == hardware.GPU }
 	// An unset in the profile is the user's word too.
 	decided := p.env.Has(variables.JAXPlatforms) || p.env.Has("JAX_PLATFORM_NAME") ||
 		editsName(profileEdits(p.profile), variables.JAXPlatforms)

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/mask"
 )
@@ -49,13 +49,13 @@ func (p *planner) trouble(leak Sight) string {
 	return fmt.Sprintf("cannot hide %s and keep %s: %s", p.label(leak.Position), p.label(beside), p.whyInseparable(leak.Route))
 }
 
-func (p *planner) whyInseparable(route detect.Route) string {
+func (p *planner) whyInseparable(route hardware.Route) string {
 	switch file := p.request.Inventory.IntelConfigFile; {
-	case route.Driver == detect.IntelGPU && file != "":
+	case route.Driver == hardware.IntelGPU && file != "":
 		return "the file " + file + " in the working directory makes Intel's driver ignore " + mask.Intel
-	case route.Driver == detect.IntelGPU && route.Mask != "":
+	case route.Driver == hardware.IntelGPU && route.Mask != "":
 		return "Intel's drivers each number their own GPUs, and read the same " + mask.Intel
-	case route.Driver == detect.IntelGPU:
+	case route.Driver == hardware.IntelGPU:
 		return "no value of " + mask.Intel + " made " + filepath.Base(route.Library) + " tell them apart"
 	}
 	return filepath.Base(cmp.Or(route.Library, string(route.Driver))) + " shows both, and no variable tells them apart"
@@ -63,10 +63,10 @@ func (p *planner) whyInseparable(route detect.Route) string {
 
 // cureFor never offers to skip the driver: it works, and a chosen device is reached through it.
 func (p *planner) cureFor(leak Sight) string {
-	if file := p.request.Inventory.IntelConfigFile; leak.Route.Driver == detect.IntelGPU && file != "" {
+	if file := p.request.Inventory.IntelConfigFile; leak.Route.Driver == hardware.IntelGPU && file != "" {
 		return "rename " + file + ", or start from another directory"
 	}
-	if barred := p.devices[leak.Position].Barred; barred != "" {
+	if barred := p.devices[leak.Position].Denied; barred != "" {
 		return p.label(leak.Position) + " cannot be chosen too: it " + barred
 	}
 	return "choose both devices, or neither"

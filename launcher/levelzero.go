@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/pciid"
 	"github.com/accel/accel/internal/variables"
 )
@@ -13,10 +13,10 @@ import (
 // listLevelZeroDrivers keeps the loader from the drivers that are not in use. A mask is not enough: a
 // masked driver still loads and may crash, and the NPU's ignores the mask.
 func (c control) listLevelZeroDrivers() error {
-	libraries := c.libraries(detect.LevelZero)
+	libraries := c.libraries(hardware.LevelZero)
 	inventory := c.request.Inventory
-	unwanted := slices.ContainsFunc(inventory.Drivers, func(driver detect.Driver) bool {
-		return driver.API == detect.LevelZero && !slices.Contains(libraries, driver.Library)
+	unwanted := slices.ContainsFunc(inventory.Drivers, func(driver hardware.Driver) bool {
+		return driver.API == hardware.LevelZero && !slices.Contains(libraries, driver.Library)
 	})
 	switch {
 	case !c.vendorPresent(pciid.Intel):

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/pciid"
@@ -50,11 +50,11 @@ func (c control) maskNVIDIA() error {
 }
 
 // numberedRoute is the one that knows the device's entry in the mask: CUDA's, if that answered.
-func numberedRoute(device detect.Device) detect.Route {
-	for _, api := range []detect.API{detect.CUDA, detect.OpenCL} {
-		if route, found := device.Route(api); found && route.Driver == detect.NVIDIA {
+func numberedRoute(device hardware.Device) hardware.Route {
+	for _, api := range []hardware.API{hardware.CUDA, hardware.OpenCL} {
+		if route, found := device.Route(api); found && route.Driver == hardware.NVIDIA {
 			return route
 		}
 	}
-	return detect.Route{}
+	return hardware.Route{}
 }

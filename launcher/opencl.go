@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/variables"
 )
 
@@ -16,7 +16,7 @@ const noDirectory = os.DevNull + "/"
 
 // listOpenCLDrivers registers the drivers in use and no others. Prepare fills in the directory.
 func (c control) listOpenCLDrivers() error {
-	c.openCLDrivers = c.libraries(detect.OpenCL)
+	c.openCLDrivers = c.libraries(hardware.OpenCL)
 	reason := "registers no OpenCL driver"
 	if len(c.openCLDrivers) > 0 {
 		names := make([]string, len(c.openCLDrivers))
@@ -33,28 +33,28 @@ func (c control) listOpenCLDrivers() error {
 }
 
 func (c control) narrowPoCL() error {
-	c.narrowDriver(detect.PoCL, variables.PoCLDevices, func(words []string) string { return strings.Join(words, " ") })
+	c.narrowDriver(hardware.PoCL, variables.PoCLDevices, func(words []string) string { return strings.Join(words, " ") })
 	return nil
 }
 
 func (c control) narrowRusticl() error {
-	c.narrowDriver(detect.Rusticl, variables.RusticlDevices, rusticlList)
+	c.narrowDriver(hardware.Rusticl, variables.RusticlDevices, rusticlList)
 	return nil
 }
 
 // narrowDriver sets a driver's own variable where it would show a device that it was not chosen for.
-func (c control) narrowDriver(kind detect.Kind, variable string, list func(entries []string) string) {
+func (c control) narrowDriver(kind hardware.DriverKind, variable string, list func(entries []string) string) {
 	var entries []string
 	for _, choice := range c.used {
-		if route, found := routeOf(choice, detect.OpenCL); found && c.governs(route) {
+		if route, found := routeOf(choice, hardware.OpenCL); found && c.governs(route) {
 			entries = append(entries, route.Mask)
 		}
 	}
-	surplus := func(route detect.Route) bool {
+	surplus := func(route hardware.Route) bool {
 		return c.governs(route) && slices.Contains(c.openCLDrivers, route.Library) && !slices.Contains(entries, route.Mask)
 	}
 	// Even one that a vendor's mask hides counts, lest the driver fail while looking for it.
-	hasSurplus := func(device detect.Device) bool { return slices.ContainsFunc(device.Routes, surplus) }
+	hasSurplus := func(device hardware.Device) bool { return slices.ContainsFunc(device.Routes, surplus) }
 	if !slices.Contains(entries, "") && slices.ContainsFunc(c.devices, hasSurplus) {
 		c.set(variable, list(entries), "leaves the chosen devices of "+string(kind))
 		c.hide(func(s Sight) bool { return surplus(s.Route) })

@@ -5,10 +5,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/pciid"
 	"github.com/accel/accel/internal/variables"
-	"github.com/accel/accel/internal/vendors"
 )
 
 // steerOpenGL lists the chosen devices' EGL vendors, and makes the first of those devices the default. Nothing hides one of
@@ -36,7 +35,7 @@ func (g graphics) openGLEdits() []Edit {
 	}
 	const glxVendor = "__GLX_VENDOR_LIBRARY_NAME"
 	switch lead := g.egl[0]; {
-	case g.request.Inventory.Devices[lead.Position].Type == detect.CPU:
+	case g.request.Inventory.Devices[lead.Position].Type == hardware.CPU:
 		set(glxVendor, "mesa", "has GLX use Mesa")
 		set("LIBGL_ALWAYS_SOFTWARE", "1", "has Mesa draw on the CPU")
 	case !isNVIDIAs(lead):
@@ -51,7 +50,7 @@ func (g graphics) openGLEdits() []Edit {
 		}
 	}
 	// Programs without a window take a place in EGL's list. The user's own stands while it is that of a chosen device.
-	needed := slices.ContainsFunc(g.surplus(g.egl), func(s Sight) bool { return g.request.Inventory.Devices[s.Position].Type != detect.CPU })
+	needed := slices.ContainsFunc(g.surplus(g.egl), func(s Sight) bool { return g.request.Inventory.Devices[s.Position].Type != hardware.CPU })
 	for _, name := range []string{"MUJOCO_EGL_DEVICE_ID", "EGL_DEVICE_ID", "EGL_VISIBLE_DEVICES"} {
 		own := slices.ContainsFunc(g.egl, func(s Sight) bool {
 			return sameDriver(g.egl[0].Route)(s) && strconv.Itoa(s.Route.Index) == g.env.Get(name)
@@ -66,8 +65,8 @@ func (g graphics) openGLEdits() []Edit {
 }
 
 func isNVIDIAs(sight Sight) bool {
-	return sight.Route.Driver != vendors.MesaGL && sight.Route.VendorID == pciid.NVIDIA && sight.Route.UUID != "" ||
-		sight.Route.Driver == vendors.NVIDIAGraphics
+	return sight.Route.Driver != hardware.MesaGL && sight.Route.VendorID == pciid.NVIDIA && sight.Route.UUID != "" ||
+		sight.Route.Driver == hardware.NVIDIAGraphics
 }
 
 // unheldInOpenGL says why the default device may not be a chosen one, or is "".
@@ -75,7 +74,7 @@ func (p *planner) unheldInOpenGL() string {
 	g := p.graphics
 	var others []string
 	for position, device := range p.devices {
-		if _, draws := device.Route(detect.EGL); draws && !p.chosen(position) {
+		if _, draws := device.Route(hardware.EGL); draws && !p.chosen(position) {
 			others = append(others, p.label(position))
 		}
 	}

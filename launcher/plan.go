@@ -6,8 +6,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/accel/accel/detect"
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/variables"
 	"github.com/accel/accel/profiles"
 )
@@ -15,7 +15,7 @@ import (
 // Request is all that a Plan depends on.
 type Request struct {
 	Origin    Origin
-	Inventory *detect.Inventory
+	Inventory *hardware.Inventory
 	Selection profiles.Selection
 	Target    Target
 	// Affinity lists the CPUs to choose the nearest from. It is empty to leave the affinity alone.
@@ -56,7 +56,7 @@ type Edit struct {
 // Sight is a device, by its place in the inventory, as one route shows it.
 type Sight struct {
 	Position int
-	Route    detect.Route
+	Route    hardware.Route
 	// SYCL means that a SYCL program is shown this route too.
 	SYCL bool
 }

@@ -9,34 +9,33 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/accel/accel/detect"
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/pciid"
-	"github.com/accel/accel/internal/vendors"
 	"github.com/accel/accel/profiles"
 )
 
-func route(api detect.API, kind detect.Kind, vendorID uint32, mask string) detect.Route {
-	return detect.Route{API: api, Driver: kind, Library: "/" + string(kind) + "-" + string(api), VendorID: vendorID, Mask: mask, USM: true, SPIRV: true}
+func route(api hardware.API, kind hardware.DriverKind, vendorID uint32, mask string) hardware.Route {
+	return hardware.Route{API: api, Driver: kind, Library: "/" + string(kind) + "-" + string(api), VendorID: vendorID, Mask: mask, USM: true, SPIRV: true}
 }
 
-func gpu(name string, vendorID uint32, routes ...detect.Route) detect.Device {
-	return detect.Device{Name: name, Type: detect.GPU, VendorID: vendorID, Routes: routes}
+func gpu(name string, vendorID uint32, routes ...hardware.Route) hardware.Device {
+	return hardware.Device{Name: name, Type: hardware.GPU, VendorID: vendorID, Routes: routes}
 }
 
 func TestPlan(t *testing.T) {
-	intel := func(name, mask string) detect.Device {
-		return gpu(name, pciid.Intel, route(detect.LevelZero, detect.IntelGPU, pciid.Intel, mask), route(detect.OpenCL, detect.IntelGPU, pciid.Intel, mask))
+	intel := func(name, mask string) hardware.Device {
+		return gpu(name, pciid.Intel, route(hardware.LevelZero, hardware.IntelGPU, pciid.Intel, mask), route(hardware.OpenCL, hardware.IntelGPU, pciid.Intel, mask))
 	}
-	old := gpu("old", pciid.Intel, route(detect.OpenCL, detect.IntelGPU, pciid.Intel, "1"))
-	nvidia := gpu("nvidia", pciid.NVIDIA, route(detect.CUDA, detect.NVIDIA, pciid.NVIDIA, "0"), route(detect.OpenCL, detect.NVIDIA, pciid.NVIDIA, ""))
+	old := gpu("old", pciid.Intel, route(hardware.OpenCL, hardware.IntelGPU, pciid.Intel, "1"))
+	nvidia := gpu("nvidia", pciid.NVIDIA, route(hardware.CUDA, hardware.NVIDIA, pciid.NVIDIA, "0"), route(hardware.OpenCL, hardware.NVIDIA, pciid.NVIDIA, ""))
 	withPoCL := nvidia
-	withPoCL.Routes = append(withPoCL.Routes[:2:2], route(detect.OpenCL, detect.PoCL, pciid.NVIDIA, "cuda"))
-	mesa := gpu("mesa", pciid.AMD, route(detect.OpenCL, detect.Rusticl, pciid.AMD, ""))
+	withPoCL.Routes = append(withPoCL.Routes[:2:2], route(hardware.OpenCL, hardware.PoCL, pciid.NVIDIA, "cuda"))
+	mesa := gpu("mesa", pciid.AMD, route(hardware.OpenCL, hardware.Rusticl, pciid.AMD, ""))
 	sycl := Target{Name: "app", SYCL: "libsycl.so.8"}
 
 	for name, c := range map[string]struct {
-		devices   []detect.Device
+		devices   []hardware.Device
 		flags     profiles.Flags
 		target    Target
 		inherited string
@@ -44,36 +43,36 @@ func TestPlan(t *testing.T) {
 		want string
 	}{
 		"a mask that shows only the chosen is left": {
-			devices: []detect.Device{intel("a", "2"), intel("b", "5")}, inherited: "ZE_AFFINITY_MASK=5,2,9",
+			devices: []hardware.Device{intel("a", "2"), intel("b", "5")}, inherited: "ZE_AFFINITY_MASK=5,2,9",
 			want: "ZE_AFFINITY_MASK=5,2,9 -ZE_ENABLE_ALT_DRIVERS",
 		},
 		"absent vendors lose their variables": {
-			devices: []detect.Device{nvidia}, inherited: "ZE_AFFINITY_MASK=0 CUDA_VISIBLE_DEVICES=0 ROCR_VISIBLE_DEVICES=0 GPU_DEVICE_ORDINAL=0",
+			devices: []hardware.Device{nvidia}, inherited: "ZE_AFFINITY_MASK=0 CUDA_VISIBLE_DEVICES=0 ROCR_VISIBLE_DEVICES=0 GPU_DEVICE_ORDINAL=0",
 			want: "CUDA_VISIBLE_DEVICES=0 -ZE_AFFINITY_MASK -ROCR_VISIBLE_DEVICES -GPU_DEVICE_ORDINAL -HIP_VISIBLE_DEVICES -CUDA_DEVICE_ORDER",
 		},
 		"devices of a vendor share a backend": {
-			devices: []detect.Device{intel("a", "0"), old}, want: "ONEAPI_DEVICE_SELECTOR=opencl:gpu",
+			devices: []hardware.Device{intel("a", "0"), old}, want: "ONEAPI_DEVICE_SELECTOR=opencl:gpu",
 		},
 		"another vendor's OpenCL does not list a device twice": {
-			devices: []detect.Device{intel("a", "0"), mesa},
+			devices: []hardware.Device{intel("a", "0"), mesa},
 			want: "ONEAPI_DEVICE_SELECTOR=level_zero:gpu;opencl:gpu " +
 				"SYCL_DEVICE_ALLOWLIST=BackendName:level_zero,DeviceType:gpu,DeviceVendorId:0x8086|BackendName:opencl,DeviceType:gpu,DeviceVendorId:0x1002",
 		},
 		"the filter when asked": {
-			devices: []detect.Device{intel("a", "0"), nvidia}, flags: profiles.Flags{SYCLVariable: "filter"}, inherited: "ONEAPI_DEVICE_SELECTOR=x",
+			devices: []hardware.Device{intel("a", "0"), nvidia}, flags: profiles.Flags{SYCLVariable: "filter"}, inherited: "ONEAPI_DEVICE_SELECTOR=x",
 			want: "SYCL_DEVICE_FILTER=level_zero:gpu,cuda:gpu -ONEAPI_DEVICE_SELECTOR",
 		},
 		"cuda where the adapter is": {
-			devices: []detect.Device{withPoCL}, target: Target{SYCL: sycl.SYCL, adapters: []detect.API{detect.CUDA}}, want: "ONEAPI_DEVICE_SELECTOR=cuda:gpu",
+			devices: []hardware.Device{withPoCL}, target: Target{SYCL: sycl.SYCL, adapters: []hardware.API{hardware.CUDA}}, want: "ONEAPI_DEVICE_SELECTOR=cuda:gpu",
 		},
 		"an OpenCL that is not banned where it is not": {
-			devices: []detect.Device{withPoCL}, target: sycl, want: "ONEAPI_DEVICE_SELECTOR=opencl:gpu -CUDA_VISIBLE_DEVICES",
+			devices: []hardware.Device{withPoCL}, target: sycl, want: "ONEAPI_DEVICE_SELECTOR=opencl:gpu -CUDA_VISIBLE_DEVICES",
 		},
 		"PoCL on a GPU keeps the API under it": {
-			devices: []detect.Device{withPoCL}, flags: profiles.Flags{Match: []string{"driver=pocl"}}, want: "ONEAPI_DEVICE_SELECTOR=opencl:gpu -CUDA_VISIBLE_DEVICES",
+			devices: []hardware.Device{withPoCL}, flags: profiles.Flags{Match: []string{"driver=pocl"}}, want: "ONEAPI_DEVICE_SELECTOR=opencl:gpu -CUDA_VISIBLE_DEVICES",
 		},
 	} {
-		inventory := &detect.Inventory{Devices: c.devices}
+		inventory := &hardware.Inventory{Devices: c.devices}
 		for _, device := range c.devices {
 			inventory.Vendors = append(inventory.Vendors, device.VendorID)
 		}
@@ -105,14 +104,14 @@ func builtIn(t interface{ Fatal(...any) }, name string, flags profiles.Flags) pr
 }
 
 func TestRefusalNamesADriverThatHasNoLibrary(t *testing.T) {
-	route := detect.Route{API: detect.HIP, Driver: detect.ROCm}
-	if got, want := (&planner{request: Request{Inventory: &detect.Inventory{}}}).whyInseparable(route), "rocm shows both"; !strings.HasPrefix(got, want) {
+	route := hardware.Route{API: hardware.HIP, Driver: hardware.ROCm}
+	if got, want := (&planner{request: Request{Inventory: &hardware.Inventory{}}}).whyInseparable(route), "rocm shows both"; !strings.HasPrefix(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 func TestUnpreparedPlanRegistersNoOpenCLDriver(t *testing.T) {
-	inventory := &detect.Inventory{Devices: []detect.Device{gpu("a", pciid.AMD, route(detect.OpenCL, detect.Rusticl, pciid.AMD, ""))}}
+	inventory := &hardware.Inventory{Devices: []hardware.Device{gpu("a", pciid.AMD, route(hardware.OpenCL, hardware.Rusticl, pciid.AMD, ""))}}
 	selection := profiles.Select(builtIn(t, "gpu", profiles.Flags{}), inventory)
 	plan, err := NewPlan(Request{Origin: Restore(nil, "host"), Inventory: inventory, Selection: selection})
 	if err != nil || environ.List(plan.Env()).Get("OCL_ICD_VENDORS") != "/dev/null/" {
@@ -121,17 +120,17 @@ func TestUnpreparedPlanRegistersNoOpenCLDriver(t *testing.T) {
 }
 
 func TestAPIWithNoControlIsNeverReportedHidden(t *testing.T) {
-	const novel = detect.API("novel")
+	const novel = hardware.API("novel")
 	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
 		_ = seed.Value.Set("1")
 	}
 	rapid.Check(t, func(r *rapid.T) {
-		inventory := &detect.Inventory{Vendors: []uint32{pciid.AMD, pciid.NVIDIA, pciid.Intel}, AMDUUIDs: make([]string, 4)}
+		inventory := &hardware.Inventory{Vendors: []uint32{pciid.AMD, pciid.NVIDIA, pciid.Intel}, AMDUUIDs: make([]string, 4)}
 		for i := range rapid.IntRange(1, 4).Draw(r, "devices") {
-			maker := rapid.SampledFrom(vendors.All()).Draw(r, "vendor")
-			device := gpu(maker.Word, maker.ID, route(detect.API(maker.API), detect.Kind(maker.Driver), maker.ID, strconv.Itoa(i)))
+			maker := rapid.SampledFrom(hardware.GPUFamilies()).Draw(r, "vendor")
+			device := gpu(maker.Word, maker.VendorID, route(maker.API, maker.Driver, maker.VendorID, strconv.Itoa(i)))
 			if rapid.Bool().Draw(r, "has the API") {
-				device.Routes = append(device.Routes, route(novel, detect.Kind(maker.Driver), maker.ID, strconv.Itoa(i)))
+				device.Routes = append(device.Routes, route(novel, maker.Driver, maker.VendorID, strconv.Itoa(i)))
 			}
 			inventory.Devices = append(inventory.Devices, device)
 		}

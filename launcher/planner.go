@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/accel/accel/detect"
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/profiles"
 )
 
@@ -16,7 +16,7 @@ type planner struct {
 	Plan
 	request Request
 	profile profiles.Profile
-	devices []detect.Device
+	devices []hardware.Device
 	// inherited is the environment that was probed, and env is that with the edits so far.
 	inherited, env environ.List
 	// used holds the chosen devices, each with at most one route for an API.
@@ -88,15 +88,15 @@ func (p *planner) shows(wanted func(Sight) bool) bool { return slices.ContainsFu
 func (p *planner) chosen(position int) bool { return p.usedAt[position] != nil }
 
 // routeOf returns a chosen device's route for an API.
-func routeOf(choice profiles.Choice, api detect.API) (route detect.Route, found bool) {
-	if i := slices.IndexFunc(choice.Routes, func(route detect.Route) bool { return route.API == api }); i >= 0 {
+func routeOf(choice profiles.Choice, api hardware.API) (route hardware.Route, found bool) {
+	if i := slices.IndexFunc(choice.Routes, func(route hardware.Route) bool { return route.API == api }); i >= 0 {
 		return choice.Routes[i], true
 	}
-	return detect.Route{}, false
+	return hardware.Route{}, false
 }
 
 // libraries lists the drivers in use for an API.
-func (p *planner) libraries(api detect.API) []string {
+func (p *planner) libraries(api hardware.API) []string {
 	var libraries []string
 	for _, choice := range p.used {
 		if route, found := routeOf(choice, api); found && !slices.Contains(libraries, route.Library) {
@@ -123,7 +123,7 @@ func (p *planner) warnOfFailedDrivers() {
 	var failures []string
 	mode, _ := p.profile.GraphicsMode()
 	for _, problem := range p.request.Inventory.Problems {
-		noticed := problem.API == detect.Vulkan && p.request.Target.linksVulkan && mode != "off" ||
+		noticed := problem.API == hardware.Vulkan && p.request.Target.linksVulkan && mode != "off" ||
 			problem.API.IsGraphics() && p.graphics.strict
 		if noticed || p.profile.CouldUse(problem.Kind, problem.Source) {
 			failures = append(failures, problem.Source+" "+problem.Cause)

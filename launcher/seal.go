@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/landlock"
 	"github.com/accel/accel/internal/machine"
@@ -29,10 +29,10 @@ func DeniedNodes(request Request) ([]string, error) {
 	}
 	root, inventory := machine.RootOf(request.Origin.original), request.Inventory
 	present := root.SealableNodes()
-	var chosen []detect.Device
+	var chosen []hardware.Device
 	var kept []string
 	for _, choice := range request.Selection.Chosen {
-		if device := inventory.Devices[choice.Position]; device.IsRealGPU() || device.Type == detect.Accelerator && device.PCI != "" {
+		if device := inventory.Devices[choice.Position]; device.IsRealGPU() || device.Type == hardware.Accelerator && device.PCI != "" {
 			chosen, kept = append(chosen, device), append(kept, device.Nodes...)
 		}
 	}
@@ -46,7 +46,7 @@ func DeniedNodes(request Request) ([]string, error) {
 		}
 		kept = append(kept, unplaced...)
 	}
-	if slices.ContainsFunc(chosen, func(device detect.Device) bool { _, found := device.Route(detect.HIP); return found }) {
+	if slices.ContainsFunc(chosen, func(device hardware.Device) bool { _, found := device.Route(hardware.HIP); return found }) {
 		if err := checkROCm(root, kept); err != nil {
 			return nil, err
 		}
@@ -54,7 +54,7 @@ func DeniedNodes(request Request) ([]string, error) {
 	}
 	// A node that is yet to be made must not come out allowed.
 	expected := slices.DeleteFunc(slices.Clone(inventory.CardNodes), func(node string) bool { return !strings.HasPrefix(node, "/dev/nvidia") })
-	isNVIDIA := func(device detect.Device) bool { return device.VendorID == pciid.NVIDIA }
+	isNVIDIA := func(device hardware.Device) bool { return device.VendorID == pciid.NVIDIA }
 	if slices.Contains(inventory.Vendors, pciid.NVIDIA) && !slices.ContainsFunc(chosen, isNVIDIA) && !root.Exists("/dev/nvidiactl") {
 		expected = append(expected, "/dev/nvidiactl")
 	}
@@ -63,14 +63,14 @@ func DeniedNodes(request Request) ([]string, error) {
 }
 
 // unplacedNodes finds the nodes of the chosen devices for which the kernel names none. It can only go by elimination.
-func unplacedNodes(prefix string, chosen []detect.Device, present []string, request Request) ([]string, error) {
+func unplacedNodes(prefix string, chosen []hardware.Device, present []string, request Request) ([]string, error) {
 	isOfKind := func(node string) bool { return strings.HasPrefix(node, prefix) }
-	var lacking []detect.Device
+	var lacking []hardware.Device
 	for _, device := range chosen {
 		needed := "/dev/dri/renderD"
-		if _, hasCUDA := device.Route(detect.CUDA); hasCUDA {
+		if _, hasCUDA := device.Route(hardware.CUDA); hasCUDA {
 			needed = "/dev/nvidia"
-		} else if device.Type == detect.Accelerator {
+		} else if device.Type == hardware.Accelerator {
 			needed = "/dev/accel/"
 		}
 		if needed == prefix && !slices.ContainsFunc(device.Nodes, isOfKind) {

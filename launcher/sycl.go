@@ -5,24 +5,24 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/variables"
 )
 
 // syclClass is as finely as the allowlist tells devices apart. The selector leaves out the vendor.
 type syclClass struct {
-	backend    detect.API
-	deviceType detect.Type
+	backend    hardware.API
+	deviceType hardware.Type
 	vendorID   uint32
 }
 
-func (p *planner) classOf(position int, route detect.Route) syclClass {
+func (p *planner) classOf(position int, route hardware.Route) syclClass {
 	return syclClass{route.API, p.devices[position].Type, route.VendorID}
 }
 
 // syclTerm selects, of a backend's devices, a type or an index.
 type syclTerm struct {
-	backend detect.API
+	backend hardware.API
 	devices string
 }
 
@@ -75,7 +75,7 @@ func (p *planner) admits(classes []syclClass, s Sight) bool {
 
 func typeTerms(classes []syclClass, useFilter bool) []syclTerm {
 	if len(classes) == 0 {
-		return []syclTerm{{detect.OpenCL, "cpu"}} // an empty value makes DPC++ throw; this one selects nothing
+		return []syclTerm{{hardware.OpenCL, "cpu"}} // an empty value makes DPC++ throw; this one selects nothing
 	}
 	var terms []syclTerm
 	for _, class := range classes {
@@ -91,7 +91,7 @@ func typeTerms(classes []syclClass, useFilter bool) []syclTerm {
 }
 
 func (c syclClass) typeWord() string {
-	if c.deviceType == detect.Accelerator {
+	if c.deviceType == hardware.Accelerator {
 		return "acc"
 	}
 	return string(c.deviceType)
@@ -135,7 +135,7 @@ func filter(terms []syclTerm) string {
 
 // selector names each backend once, as in opencl:gpu,cpu, since Unified Runtime rejects a repeat.
 func selector(terms []syclTerm) string {
-	var backends []detect.API
+	var backends []hardware.API
 	var texts []string
 	for _, term := range terms {
 		if named := slices.Index(backends, term.backend); named >= 0 {

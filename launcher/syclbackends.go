@@ -3,17 +3,17 @@ package launcher
 import (
 	"slices"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/profiles"
 )
 
 // backends lists the SYCL backends by preference.
-func (p *planner) backends() []detect.API {
+func (p *planner) backends() []hardware.API {
 	if len(p.profile.Backends) > 0 {
 		return slices.Clone(p.profile.Backends)
 	}
-	return []detect.API{detect.LevelZero, detect.CUDA, detect.HIP, detect.OpenCL}
+	return []hardware.API{hardware.LevelZero, hardware.CUDA, hardware.HIP, hardware.OpenCL}
 }
 
 // chooseBackends gives devices of one vendor and type the same backend where it can, because the
@@ -21,10 +21,10 @@ func (p *planner) backends() []detect.API {
 func (p *planner) chooseBackends() ([]syclClass, error) {
 	type kin struct {
 		vendorID   uint32
-		deviceType detect.Type
+		deviceType hardware.Type
 	}
-	lacking := map[kin][]detect.API{}
-	offers, backends := make([][]*detect.Route, len(p.used)), p.backends()
+	lacking := map[kin][]hardware.API{}
+	offers, backends := make([][]*hardware.Route, len(p.used)), p.backends()
 	for i, choice := range p.used {
 		device := p.devices[choice.Position]
 		for _, backend := range backends {
@@ -42,7 +42,7 @@ func (p *planner) chooseBackends() ([]syclClass, error) {
 	for i, routes := range offers {
 		position := p.used[i].Position
 		if device := p.devices[position]; !p.profile.AllBackends && len(routes) > 0 {
-			shared := slices.IndexFunc(routes, func(route *detect.Route) bool {
+			shared := slices.IndexFunc(routes, func(route *hardware.Route) bool {
 				return !slices.Contains(lacking[kin{device.VendorID, device.Type}], route.API)
 			})
 			routes = routes[max(0, shared):][:1]
@@ -59,7 +59,7 @@ func (p *planner) chooseBackends() ([]syclClass, error) {
 
 // syclRoute is nil for a backend that SYCL cannot use, or that is in use only because PoCL runs on it and the
 // profile did not match.
-func (p *planner) syclRoute(choice, matched profiles.Choice, backend detect.API) *detect.Route {
+func (p *planner) syclRoute(choice, matched profiles.Choice, backend hardware.API) *hardware.Route {
 	for i := range choice.Routes {
 		route := &choice.Routes[i]
 		if route.API == backend && p.servesSYCL(*route, p.devices[choice.Position]) && slices.Contains(matched.Routes, *route) {
@@ -69,13 +69,13 @@ func (p *planner) syclRoute(choice, matched profiles.Choice, backend detect.API)
 	return nil
 }
 
-func (p *planner) servesSYCL(route detect.Route, device detect.Device) bool {
+func (p *planner) servesSYCL(route hardware.Route, device hardware.Device) bool {
 	switch route.API {
-	case detect.OpenCL:
-		return !route.BannedByDPCPP() && (device.Type != detect.Accelerator || !p.request.Target.bansAccelerators())
-	case detect.LevelZero:
-		return device.Type == detect.GPU
-	case detect.CUDA, detect.HIP:
+	case hardware.OpenCL:
+		return !route.BannedByDPCPP() && (device.Type != hardware.Accelerator || !p.request.Target.bansAccelerators())
+	case hardware.LevelZero:
+		return device.Type == hardware.GPU
+	case hardware.CUDA, hardware.HIP:
 		return p.request.Target.SYCL == "" || slices.Contains(p.request.Target.adapters, route.API)
 	default:
 		return false
@@ -87,21 +87,21 @@ func (p *planner) beyondSYCL(choice profiles.Choice) error {
 	refusal := hint.Errorf("%s links %s, which cannot reach %s", target.Name, target.SYCL, p.label(choice.Position))
 	for _, route := range choice.Routes {
 		switch {
-		case (route.API == detect.CUDA || route.API == detect.HIP) && !slices.Contains(target.adapters, route.API):
+		case (route.API == hardware.CUDA || route.API == hardware.HIP) && !slices.Contains(target.adapters, route.API):
 			refusal = refusal.Hintf("this DPC++ has no %s adapter: install its oneAPI plugin for these GPUs, or choose another profile", route.API)
 		case route.BannedByDPCPP():
 			refusal = refusal.Hintf("DPC++ does not use the OpenCL platform %q", route.Platform)
-		case route.API == detect.OpenCL && target.bansAccelerators():
+		case route.API == hardware.OpenCL && target.bansAccelerators():
 			refusal = refusal.Hintf("from 2026 on, DPC++ does not use OpenCL's accelerators")
 		}
 	}
 	return refusal
 }
 
-func (p *planner) warnIfUnfitForSYCL(route detect.Route) {
-	if target := p.request.Target; target.SYCL != "" && route.API == detect.OpenCL && !route.SPIRV {
+func (p *planner) warnIfUnfitForSYCL(route hardware.Route) {
+	if target := p.request.Target; target.SYCL != "" && route.API == hardware.OpenCL && !route.SPIRV {
 		advice := "its kernels will not build"
-		if route.Driver == detect.PoCL {
+		if route.Driver == hardware.PoCL {
 			advice += "; install a PoCL that has it, such as conda-forge's, and add that to icd_paths"
 		}
 		p.warnf("%s is a SYCL program, and %s (%s) has no SPIR-V: %s", target.Name, route.Library, route.Driver, advice)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 )
 
 // syclIndexHolds reports whether an index would name the same device in every DPC++ release. DPC++
@@ -17,7 +17,7 @@ func (p *planner) syclIndexHolds() bool {
 	if target.SYCL == "" || !target.obeys(p.usesFilter()) || err != nil {
 		return false
 	}
-	library := map[detect.API]string{}
+	library := map[hardware.API]string{}
 	for _, s := range p.Visible {
 		if !p.admits(classes, s) {
 			continue
@@ -41,14 +41,14 @@ func (p *planner) indexTerms() []syclTerm {
 	}
 	slices.SortStableFunc(listed, func(a, b *Sight) int { return a.Route.Index - b.Route.Index })
 	var terms []syclTerm
-	counted := map[detect.API]int{}
+	counted := map[hardware.API]int{}
 	for _, s := range listed {
 		if p.chosen(s.Position) {
 			terms = append(terms, syclTerm{s.Route.API, strconv.Itoa(counted[s.Route.API])})
 		}
 		counted[s.Route.API]++
 	}
-	if counted[detect.OpenCL] > 0 {
+	if counted[hardware.OpenCL] > 0 {
 		p.set("OCL_ICD_PLATFORM_SORT", "none", "keeps OpenCL's platforms in the order that the SYCL index counts on")
 	}
 	for i, s := range p.Visible {
@@ -60,6 +60,6 @@ func (p *planner) indexTerms() []syclTerm {
 // onlyLevelZero reports whether SYCL is to have all that Level Zero shows, and nothing else. Every
 // index then means the same as the type, however a release counts.
 func (p *planner) onlyLevelZero(terms []syclTerm) bool {
-	return len(terms) == 1 && terms[0].backend == detect.LevelZero &&
-		!p.shows(func(s Sight) bool { return s.Route.API == detect.LevelZero && !s.SYCL })
+	return len(terms) == 1 && terms[0].backend == hardware.LevelZero &&
+		!p.shows(func(s Sight) bool { return s.Route.API == hardware.LevelZero && !s.SYCL })
 }

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/linker"
 )
 
@@ -26,7 +26,7 @@ type Target struct {
 
 	// syclOnPath lists the releases that a command which links none might load.
 	syclOnPath       []string
-	adapters         []detect.API
+	adapters         []hardware.API
 	usesROCr         bool
 	oldHIP, linksHIP bool
 	linksVulkan      bool
@@ -62,7 +62,7 @@ func Inspect(command string, env []string) Target {
 	if library := linker.Find(target.SYCL, dirs); library != "" {
 		dirs = append(dirs, filepath.Dir(library))
 	}
-	for _, api := range []detect.API{detect.CUDA, detect.HIP} {
+	for _, api := range []hardware.API{hardware.CUDA, hardware.HIP} {
 		adapter := "libur_adapter_" + string(api) + ".so.0"
 		if target.before2025() {
 			adapter = "libpi_" + string(api) + ".so"

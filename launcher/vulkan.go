@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/variables"
 )
 
@@ -70,9 +70,9 @@ func (g graphics) vulkanEdits(way []Edit) []Edit {
 
 func (p *planner) unheldInVulkan() string {
 	g := p.graphics
-	shown := p.unchosenIn(detect.Vulkan)
+	shown := p.unchosenIn(hardware.Vulkan)
 	for _, driver := range p.request.Inventory.Drivers {
-		if !g.steersVulkan && driver.API == detect.Vulkan && driver.Skipped {
+		if !g.steersVulkan && driver.API == hardware.Vulkan && driver.Skipped {
 			shown = append(shown, "the devices of "+filepath.Base(driver.Files[0]))
 		}
 	}
@@ -92,4 +92,4 @@ func (p *planner) unheldInVulkan() string {
 	return "Vulkan still shows " + strings.Join(shown, ", ") + ": " + why
 }
 
-func isVulkans(problem detect.Problem) bool { return problem.API == detect.Vulkan }
+func isVulkans(problem hardware.Problem) bool { return problem.API == hardware.Vulkan }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/variables"
 )
 
@@ -45,7 +46,7 @@ func ConfirmVulkan(request Request, ask func(env, libraryDirs []string) detect.O
 			continue
 		}
 		seen := try(edits)
-		if seen.Failure == "" && len(seen.Devices) == g.entries() && len(g.places(seen, surplus, detect.CPU, detect.GPU)) == g.entries() {
+		if seen.Failure == "" && len(seen.Devices) == g.entries() && len(g.places(seen, surplus, hardware.CPU, hardware.GPU)) == g.entries() {
 			request.vulkan = vulkanVerdict{edits: edits, exact: true}
 			return request
 		}
@@ -54,7 +55,7 @@ func ConfirmVulkan(request Request, ask func(env, libraryDirs []string) detect.O
 	seen := try(verdict.edits)
 	verdict.trouble = seen.Library + " " + cmp.Or(seen.Failure, "has no way to hide that")
 	if seen.Failure == "" {
-		verdict.places, verdict.listed = strings.Join(g.places(seen, surplus, detect.GPU), ","), true
+		verdict.places, verdict.listed = strings.Join(g.places(seen, surplus, hardware.GPU), ","), true
 	}
 	request.vulkan = verdict
 	return request
@@ -71,7 +72,7 @@ func (g graphics) entries() (count int) {
 }
 
 // places lists where the loader has the chosen devices of some types. One that cannot be told from an unchosen one is left out.
-func (g graphics) places(seen detect.Observation, surplus []Sight, types ...detect.Type) (places []string) {
+func (g graphics) places(seen detect.Observation, surplus []Sight, types ...hardware.Type) (places []string) {
 	for _, sight := range g.vulkan {
 		for place, device := range seen.Devices {
 			is := func(s Sight) bool {
@@ -102,7 +103,7 @@ func hasModelOf(sight Sight) func(Sight) bool {
 func (g graphics) ordering() []Edit {
 	surplus := g.surplus(g.vulkan)
 	for _, sight := range g.vulkan {
-		if !slices.ContainsFunc(surplus, hasModelOf(sight)) && g.request.Inventory.Devices[sight.Position].Type != detect.CPU {
+		if !slices.ContainsFunc(surplus, hasModelOf(sight)) && g.request.Inventory.Devices[sight.Position].Type != hardware.CPU {
 			return []Edit{
 				{Name: "VK_LOADER_DEVICE_SELECT", Value: model(sight), Reason: "has the loader put a chosen device first"},
 				{Name: mesaSelect, Value: model(sight), Reason: "has Mesa's layer put it first"},

@@ -6,13 +6,13 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 )
 
 // narrowing is what an enclosing profile adds to the keys of a part.
 type narrowing struct {
 	conditions []condition
-	backends   []detect.API
+	backends   []hardware.API
 	// excepted holds, by position, the term that takes a device away.
 	excepted map[int]string
 	// lenient admits the devices that a profile must otherwise ask for. What is excepted is found so.
@@ -20,12 +20,12 @@ type narrowing struct {
 }
 
 // matchAll judges every device by all but the count.
-func matchAll(profile Profile, inventory *detect.Inventory) *judgement {
+func matchAll(profile Profile, inventory *hardware.Inventory) *judgement {
 	j := profile.admit(inventory, narrowing{backends: profile.Backends})
 	j.Profile, j.Matching, j.Notes = profile, len(j.Chosen), profile.Warnings()
 	for _, c := range profile.conditions[len(profile.conditions)-profile.flagged:] {
 		for _, v := range c.values {
-			names := func(device detect.Device) bool { return c.key.holds(subject{device: &device}, v) }
+			names := func(device hardware.Device) bool { return c.key.holds(subject{device: &device}, v) }
 			if (c.key.name == "pci" || c.key.name == "uuid") && !slices.ContainsFunc(inventory.Devices, names) {
 				j.Notes = append(j.Notes, fmt.Sprintf("--match %s=%s names no device that %q can have here", c.key.name, v.text, profile.Name))
 			}
@@ -34,7 +34,7 @@ func matchAll(profile Profile, inventory *detect.Inventory) *judgement {
 	return j
 }
 
-func (p Profile) admit(inventory *detect.Inventory, outer narrowing) *judgement {
+func (p Profile) admit(inventory *hardware.Inventory, outer narrowing) *judgement {
 	j := &judgement{verdicts: make([]verdict, len(inventory.Devices))}
 	n := outer
 	n.conditions = slices.Concat(p.conditions, outer.conditions)
@@ -63,7 +63,7 @@ func (p Profile) admit(inventory *detect.Inventory, outer narrowing) *judgement 
 }
 
 // exceptions adds what some terms find. It returns a doubt where a number might stand for another card.
-func exceptions(parts []part, inventory *detect.Inventory, outer map[int]string) (excepted map[int]string, doubt string) {
+func exceptions(parts []part, inventory *hardware.Inventory, outer map[int]string) (excepted map[int]string, doubt string) {
 	excepted = map[int]string{}
 	maps.Copy(excepted, outer)
 	for _, part := range parts {
@@ -85,7 +85,7 @@ func exceptions(parts []part, inventory *detect.Inventory, outer map[int]string)
 }
 
 // join takes the devices of each part, in the order given.
-func (j *judgement) join(parts []part, inventory *detect.Inventory, n narrowing) {
+func (j *judgement) join(parts []part, inventory *hardware.Inventory, n narrowing) {
 	place := 0
 	for i, part := range parts {
 		own := part.profile.admit(inventory, n)

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/pciid"
@@ -36,7 +36,7 @@ type Rank struct {
 }
 
 // Deal is Select for one rank: the matching devices go round the ranks, the profile's count to each.
-func Deal(profile Profile, inventory *detect.Inventory, rank Rank) (Selection, error) {
+func Deal(profile Profile, inventory *hardware.Inventory, rank Rank) (Selection, error) {
 	selection := matchAll(profile, inventory)
 	pool := slices.DeleteFunc(selection.Chosen, func(choice Choice) bool {
 		if why := rank.Busy[choice.Position]; why != "" {
@@ -113,7 +113,7 @@ func (j *judgement) take(choice Choice, reason string) {
 }
 
 // addPeers puts the rest of the pool's GPUs after the rank's own. Only CUDA's and HIP's masks keep an order.
-func (j *judgement) addPeers(pool []Choice, devices []detect.Device) error {
+func (j *judgement) addPeers(pool []Choice, devices []hardware.Device) error {
 	own := devices[j.Chosen[0].Position]
 	for i := range j.Chosen {
 		j.Chosen[i].Place = i + 1
@@ -121,10 +121,10 @@ func (j *judgement) addPeers(pool []Choice, devices []detect.Device) error {
 	for _, choice := range pool {
 		device := devices[choice.Position]
 		isOwn := j.verdicts[choice.Position].outcome == dealt && choice.Tiles == nil
-		if isOwn || device.Type != detect.GPU || own.Type != detect.GPU {
+		if isOwn || device.Type != hardware.GPU || own.Type != hardware.GPU {
 			continue
 		}
-		ordered := func(route detect.Route) bool { return route.API == detect.CUDA || route.API == detect.HIP }
+		ordered := func(route hardware.Route) bool { return route.API == hardware.CUDA || route.API == hardware.HIP }
 		if device.VendorID != own.VendorID || !slices.ContainsFunc(choice.Routes, ordered) {
 			return hint.Errorf("--show-peers cannot put the rank's own device before %s: no mask keeps that order", device.Name).
 				Hintf("it works among NVIDIA's GPUs, or among AMD's; elsewhere, leave out --per-rank and let the program choose")
@@ -144,7 +144,7 @@ func splitIntoTiles(cards []Choice) []Choice {
 			continue
 		}
 		// No other driver can be held to a tile.
-		routes := slices.DeleteFunc(slices.Clone(card.Routes), func(route detect.Route) bool { return route.Driver != detect.IntelGPU })
+		routes := slices.DeleteFunc(slices.Clone(card.Routes), func(route hardware.Route) bool { return route.Driver != hardware.IntelGPU })
 		for _, tile := range tiles {
 			pool = append(pool, Choice{Position: card.Position, Routes: routes, Tiles: []int{tile}, Place: card.Place})
 		}
@@ -154,7 +154,7 @@ func splitIntoTiles(cards []Choice) []Choice {
 
 // tilesOf keeps to the tiles that an inherited mask names, if it names any.
 func tilesOf(card Choice) []int {
-	found := slices.IndexFunc(card.Routes, func(route detect.Route) bool { return route.Driver == detect.IntelGPU })
+	found := slices.IndexFunc(card.Routes, func(route hardware.Route) bool { return route.Driver == hardware.IntelGPU })
 	if found < 0 {
 		return nil
 	}

@@ -6,13 +6,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/pciid"
 )
 
 // Probe lists the devices for a profile, inside the inherited masks or without them.
-type Probe func(profile Profile, masked bool) *detect.Inventory
+type Probe func(profile Profile, masked bool) *hardware.Inventory
 
 // draft is the text that Save adds.
 type draft struct {
@@ -111,8 +111,8 @@ func (d *draft) identify(t term, flagged Profile) (table, error) {
 	for _, choice := range named.Chosen {
 		device := inventory.Devices[choice.Position]
 		identities["pci"] = append(identities["pci"], device.PCI)
-		if device.Type == detect.CPU && len(named.Chosen) == 1 { // of which there is only ever one
-			identities["type"] = []string{string(detect.CPU)}
+		if device.Type == hardware.CPU && len(named.Chosen) == 1 { // of which there is only ever one
+			identities["type"] = []string{string(hardware.CPU)}
 		}
 		identities["device_id"] = append(identities["device_id"], fmt.Sprintf("%04x:%04x", device.VendorID, device.DeviceID))
 		if device.PCI == "" && device.VendorID == pciid.Intel { // there its UUID changes with the mask

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/accel/accel/detect"
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/spell"
 	"github.com/accel/accel/internal/variables"
@@ -108,7 +108,7 @@ func (p *Profile) setBackends(raw any) *hint.Error {
 		case word == "all":
 			p.AllBackends = true
 		default:
-			p.Backends = append(p.Backends, detect.API(word))
+			p.Backends = append(p.Backends, hardware.API(word))
 		}
 	}
 	return fault

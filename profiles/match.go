@@ -6,15 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/pciid"
 )
 
 // subject is a device as seen on one route. A CPU without a driver is seen on the zero route.
 type subject struct {
-	device  *detect.Device
-	route   *detect.Route
-	drivers []detect.Driver
+	device  *hardware.Device
+	route   *hardware.Route
+	drivers []hardware.Driver
 }
 
 func (c *condition) holds(s subject) bool {
@@ -37,7 +37,7 @@ func (c *condition) miss(s subject) string {
 }
 
 func (s subject) isReachedThrough(v value) bool {
-	return string(s.route.Driver) == v.text || slices.ContainsFunc(s.drivers, func(driver detect.Driver) bool {
+	return string(s.route.Driver) == v.text || slices.ContainsFunc(s.drivers, func(driver hardware.Driver) bool {
 		return driver.API == s.route.API && driver.Library == s.route.Library && namesFile(v, driver.Files...)
 	})
 }
@@ -46,9 +46,9 @@ func (s subject) has(capability string) bool {
 	route := s.route
 	switch capability {
 	case "fp64":
-		return route.FP64 == detect.NativeFP64
+		return route.FP64 == hardware.NativeFP64
 	case "fp64-any":
-		return route.FP64 == detect.NativeFP64 || route.FP64 == detect.EmulatedFP64 || route.CanEmulateFP64
+		return route.FP64 == hardware.NativeFP64 || route.FP64 == hardware.EmulatedFP64 || route.CanEmulateFP64
 	case "fp16":
 		return route.FP16
 	case "usm":
@@ -56,7 +56,7 @@ func (s subject) has(capability string) bool {
 	case "spirv":
 		return route.SPIRV
 	case "vulkan":
-		_, found := s.device.Route(detect.Vulkan)
+		_, found := s.device.Route(hardware.Vulkan)
 		return found
 	}
 	return slices.Contains(strings.Fields(strings.ToLower(route.Extensions)), capability)
@@ -77,8 +77,8 @@ func (s subject) lacks(capability string) string {
 }
 
 // family goes by the id, because some integrated GPUs are named Arc and old drivers name no card.
-func family(device *detect.Device) string {
-	if device.VendorID != pciid.Intel || device.Type != detect.GPU {
+func family(device *hardware.Device) string {
+	if device.VendorID != pciid.Intel || device.Type != hardware.GPU {
 		return ""
 	}
 	known := pciid.IntelFamily(device.DeviceID)

@@ -5,11 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/accel/accel/detect"
 	"github.com/accel/accel/internal/bytesize"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/pciid"
-	"github.com/accel/accel/internal/vendors"
 )
 
 // matchKey is all that is known of one key that describes a device.
@@ -34,15 +33,15 @@ type matchKey struct {
 // matchKeys lists the keys. A device is passed over for the first that fails.
 func matchKeys() []matchKey {
 	var vendorWords, driverWords []string
-	for _, vendor := range vendors.All() {
+	for _, vendor := range hardware.GPUFamilies() {
 		vendorWords = append(vendorWords, vendor.Word)
 	}
-	for _, driver := range vendors.Drivers() {
+	for _, driver := range hardware.KnownDrivers() {
 		if !driver.Graphics {
-			driverWords = append(driverWords, driver.Kind)
+			driverWords = append(driverWords, string(driver.Kind))
 		}
 	}
-	notCPU := func(u unseen, _ value) bool { return u.deviceType != detect.CPU }
+	notCPU := func(u unseen, _ value) bool { return u.deviceType != hardware.CPU }
 	return []matchKey{{
 		name: "type", words: []string{"gpu", "cpu", "accelerator"},
 		holds: func(s subject, v value) bool { return string(s.device.Type) == v.text },
@@ -52,13 +51,13 @@ func matchKeys() []matchKey {
 		couldHold: func(u unseen, v value) bool { return u.deviceType == "" || string(u.deviceType) == v.text },
 	}, {
 		name: "vendor", words: vendorWords, parse: parseVendorID, hex: true,
-		holds:     func(s subject, v value) bool { return vendors.Of(s.device.VendorID).Word == v.text },
+		holds:     func(s subject, v value) bool { return hardware.GPUFamily(s.device.VendorID).Word == v.text },
 		miss:      saying("is not made by "),
-		couldHold: func(u unseen, v value) bool { return u.vendorID == 0 || vendors.Of(u.vendorID).Word == v.text },
+		couldHold: func(u unseen, v value) bool { return u.vendorID == 0 || hardware.GPUFamily(u.vendorID).Word == v.text },
 	}, {
 		name: "kind", words: []string{"discrete", "integrated"},
 		holds: func(s subject, v value) bool {
-			return s.device.Type == detect.GPU && s.device.Integrated == (v.text == "integrated")
+			return s.device.Type == hardware.GPU && s.device.Integrated == (v.text == "integrated")
 		},
 		miss:      ofGPUs(saying("is not ")),
 		couldHold: func(u unseen, v value) bool { return notCPU(u, v) && (!u.integrated || v.text == "integrated") },
@@ -110,7 +109,7 @@ func matchKeys() []matchKey {
 	}, {
 		name: "uuid", parse: parseUUID,
 		holds: func(s subject, v value) bool { // it names the device, though not every driver reports it
-			return slices.ContainsFunc(s.device.Routes, func(route detect.Route) bool { return uuidDigits(route.UUID) == uuidDigits(v.text) })
+			return slices.ContainsFunc(s.device.Routes, func(route hardware.Route) bool { return uuidDigits(route.UUID) == uuidDigits(v.text) })
 		},
 		miss: func(subject, []string) string { return "has another UUID" },
 	}, {
@@ -137,7 +136,7 @@ func saying(start string) func(subject, []string) string {
 
 func ofGPUs(miss func(subject, []string) string) func(subject, []string) string {
 	return func(s subject, wanted []string) string {
-		if s.device.Type != detect.GPU {
+		if s.device.Type != hardware.GPU {
 			return "is not a GPU"
 		}
 		return miss(s, wanted)

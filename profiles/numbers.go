@@ -7,13 +7,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/pciid"
-	"github.com/accel/accel/internal/vendors"
 )
 
 // keepNumbers counts among all that the part's own keys admit, and keeps of what is left those that its list names.
-func (j *judgement) keepNumbers(part part, inventory *detect.Inventory) {
+func (j *judgement) keepNumbers(part part, inventory *hardware.Inventory) {
 	counted := part.profile.admit(inventory, narrowing{})
 	left := j.Chosen
 	j.Chosen, j.Lacking, j.doubt = nil, counted.Lacking, counted.doubt
@@ -44,22 +43,22 @@ func (j *judgement) keepNumbers(part part, inventory *detect.Inventory) {
 }
 
 // doubt says why the device at a position may not have its true number, or is "".
-func (p part) doubt(inventory *detect.Inventory, position int) string {
+func (p part) doubt(inventory *hardware.Inventory, position int) string {
 	device := inventory.Devices[position]
 	for _, gap := range inventory.Gaps {
-		class := detect.Device{Type: detect.GPU, Integrated: gap.Integrated}.Class()
+		class := hardware.Device{Type: hardware.GPU, Integrated: gap.Integrated}.Class()
 		before := class < device.Class() || class == device.Class() && (gap.PCI == "" || pciid.CompareAddresses(gap.PCI, device.PCI) < 0)
-		missing := unseen{deviceType: detect.GPU, vendorID: gap.VendorID, integrated: gap.Integrated}
+		missing := unseen{deviceType: hardware.GPU, vendorID: gap.VendorID, integrated: gap.Integrated}
 		if before && gap.Vulkan == p.profile.Asks("require", "vulkan") && p.profile.couldMatch(missing) {
 			return fmt.Sprintf("%s might name another card, since %s is missing from the count: %s",
-				p.text, strings.TrimSuffix(vendors.Of(gap.VendorID).Name+"'s GPU at "+gap.PCI, " at "), gap.Cause)
+				p.text, strings.TrimSuffix(hardware.GPUFamily(gap.VendorID).Name+"'s GPU at "+gap.PCI, " at "), gap.Cause)
 		}
 	}
 	return ""
 }
 
 // Numbered lists the positions of the devices that NAME:0, NAME:1 and so on stand for. One that is in doubt is -1.
-func (p Profile) Numbered(inventory *detect.Inventory) (positions []int) {
+func (p Profile) Numbered(inventory *hardware.Inventory) (positions []int) {
 	for _, choice := range p.admit(inventory, narrowing{}).Chosen {
 		if (part{profile: p}).doubt(inventory, choice.Position) != "" {
 			choice.Position = -1
@@ -70,7 +69,7 @@ func (p Profile) Numbered(inventory *detect.Inventory) (positions []int) {
 }
 
 // Refs gives each device an expression that names it alone, or "" if none does.
-func (s *Set) Refs(inventory *detect.Inventory) []string {
+func (s *Set) Refs(inventory *hardware.Inventory) []string {
 	refs := make([]string, len(inventory.Devices))
 	for _, name := range []string{"gpu", "cpu", "nvidia", "amd", "intel-gpu", "vulkan", "fpga-emu", "all"} {
 		profile, _ := s.find(name)

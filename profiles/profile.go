@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 )
 
 // Profile describes a set of devices, with what it extends already merged in.
@@ -18,7 +18,7 @@ type Profile struct {
 	// Count is how many devices it wants, or 0 for all that match.
 	Count int
 	// Backends lists SYCL backends by preference. It is empty for the default, and for AllBackends.
-	Backends    []detect.API
+	Backends    []hardware.API
 	AllBackends bool
 	// SYCLVariable is "selector", "filter" or "auto". "" is "auto".
 	SYCLVariable string

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/pciid"
 )
 
@@ -42,7 +42,7 @@ type Choice struct {
 	// Position is the device's place in the inventory.
 	Position int
 	// Routes holds those of its compute routes on which every key holds.
-	Routes []detect.Route
+	Routes []hardware.Route
 	// Tiles lists the tiles that were chosen of a card that is listed whole, or is empty for all.
 	Tiles []int
 	// Place orders the devices that were named in an order. It is 0 for all where none was given.
@@ -52,14 +52,14 @@ type Choice struct {
 }
 
 // Select picks the devices that the profile describes.
-func Select(profile Profile, inventory *detect.Inventory) Selection {
+func Select(profile Profile, inventory *hardware.Inventory) Selection {
 	j := matchAll(profile, inventory)
 	j.keepBest(profile.Count, inventory.Devices)
 	return j.worded()
 }
 
 // keepBest keeps that many, or none if there are fewer, or with 0 all.
-func (j *judgement) keepBest(count int, devices []detect.Device) {
+func (j *judgement) keepBest(count int, devices []hardware.Device) {
 	if count > len(j.Chosen) {
 		j.Chosen = nil
 	}
@@ -75,7 +75,7 @@ func (j *judgement) keepBest(count int, devices []detect.Device) {
 }
 
 // BestFirst sorts choices as a count takes them.
-func BestFirst(choices []Choice, devices []detect.Device) {
+func BestFirst(choices []Choice, devices []hardware.Device) {
 	slices.SortStableFunc(choices, func(a, b Choice) int {
 		first, second := &devices[a.Position], &devices[b.Position]
 		return cmp.Or(cmp.Compare(first.Class(), second.Class()), cmp.Compare(wholeGiB(second), wholeGiB(first)),
@@ -84,21 +84,21 @@ func BestFirst(choices []Choice, devices []detect.Device) {
 }
 
 // wholeGiB rounds, so that like cards which differ by a few reserved MiB count as equal.
-func wholeGiB(device *detect.Device) uint64 { return (device.Memory + 1<<29) >> 30 }
+func wholeGiB(device *hardware.Device) uint64 { return (device.Memory + 1<<29) >> 30 }
 
 // match returns the routes on which every condition holds, or why the route that came nearest fails.
-func (n narrowing) match(device *detect.Device, drivers []detect.Driver) ([]detect.Route, verdict) {
+func (n narrowing) match(device *hardware.Device, drivers []hardware.Driver) ([]hardware.Route, verdict) {
 	conditions := n.conditions
 	compute, wantsVulkan := device.ComputeRoutes(), n.lenient || asks(conditions, "require", "vulkan")
-	onlyGraphics := len(compute) == 0 && len(device.Routes) > 0 && device.Type != detect.CPU
+	onlyGraphics := len(compute) == 0 && len(device.Routes) > 0 && device.Type != hardware.CPU
 	candidates := compute
-	if vulkan, found := device.Route(detect.Vulkan); len(compute) == 0 && found && (wantsVulkan || onlyGraphics) {
-		candidates = []detect.Route{vulkan}
+	if vulkan, found := device.Route(hardware.Vulkan); len(compute) == 0 && found && (wantsVulkan || onlyGraphics) {
+		candidates = []hardware.Route{vulkan}
 	} else if len(compute) == 0 {
-		candidates = []detect.Route{{}}
+		candidates = []hardware.Route{{}}
 	}
 	namesDriver := n.lenient || slices.ContainsFunc(conditions, func(c condition) bool { return c.key.name == "driver" })
-	var routes []detect.Route
+	var routes []hardware.Route
 	var nearest verdict
 	mostHeld := -1
 	for i := range candidates {
@@ -119,11 +119,11 @@ func (n narrowing) match(device *detect.Device, drivers []detect.Driver) ([]dete
 			nearest, mostHeld = v, held
 		}
 	}
-	inBackends := func(route detect.Route) bool { return slices.Contains(n.backends, route.API) }
+	inBackends := func(route hardware.Route) bool { return slices.Contains(n.backends, route.API) }
 	switch {
 	case len(routes) == 0:
 		return nil, nearest
-	case device.Barred != "":
+	case device.Denied != "":
 		return nil, verdict{outcome: barred, subject: subject{device: device}}
 	case onlyGraphics && !wantsVulkan:
 		return nil, verdict{outcome: onlyVulkan}

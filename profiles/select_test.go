@@ -7,28 +7,28 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 )
 
-func workstation() *detect.Inventory {
+func workstation() *hardware.Inventory {
 	const gib = 1 << 30
-	intel := []detect.Route{
-		{API: detect.LevelZero, Driver: detect.IntelGPU, FP64: detect.NoFP64, CanEmulateFP64: true, UUID: "86809356-0800-0000-0300-00000000000a"},
-		{API: detect.OpenCL, Driver: detect.IntelGPU, Library: "/neo.so", FP64: detect.NoFP64, CanEmulateFP64: true, Extensions: "cl_khr_fp16 cl_khr_spir"},
+	intel := []hardware.Route{
+		{API: hardware.LevelZero, Driver: hardware.IntelGPU, FP64: hardware.NoFP64, CanEmulateFP64: true, UUID: "86809356-0800-0000-0300-00000000000a"},
+		{API: hardware.OpenCL, Driver: hardware.IntelGPU, Library: "/neo.so", FP64: hardware.NoFP64, CanEmulateFP64: true, Extensions: "cl_khr_fp16 cl_khr_spir"},
 	}
-	cuda := []detect.Route{{API: detect.CUDA, Driver: detect.NVIDIA, FP64: detect.NativeFP64, UUID: "GPU-8be319e4-719d-7bc3-a8a6-a2764c222fa9"}}
-	return &detect.Inventory{
-		Drivers: []detect.Driver{{API: detect.OpenCL, Library: "/neo.so", Files: []string{"/etc/intel.icd"}}},
-		Devices: []detect.Device{
-			0: {Name: "Intel(R) Graphics [0x5693]", Type: detect.GPU, VendorID: 0x8086, DeviceID: 0x5693, PCI: "0000:03:00.0", Memory: 4 * gib, Routes: intel},
-			1: {Name: "NVIDIA H200", Type: detect.GPU, VendorID: 0x10de, DeviceID: 0x2335, PCI: "0000:17:00.0", Memory: 80*gib - 9, Routes: cuda},
-			2: {Name: "NVIDIA H200", Type: detect.GPU, VendorID: 0x10de, DeviceID: 0x2335, PCI: "0001:17:00.0", Memory: 80*gib + 9, Routes: []detect.Route{{API: detect.CUDA, Driver: detect.NVIDIA, FP64: detect.NativeFP64}}},
-			3: {Name: "Intel(R) Arc(TM) Z990", Type: detect.GPU, VendorID: 0x8086, DeviceID: 0xffff, Memory: 8 * gib, Routes: []detect.Route{{API: detect.OpenCL, Driver: detect.IntelGPU}}},
-			4: {Name: "FPGA Emulation", Type: detect.Accelerator, Routes: []detect.Route{{API: detect.OpenCL, Driver: detect.IntelFPGAEmu, Emulator: true, FP64: detect.NativeFP64}}},
-			5: {Name: "Intel(R) Arc(TM) Graphics", Type: detect.GPU, Integrated: true, VendorID: 0x8086, DeviceID: 0x7d55, PCI: "0000:00:02.0", Memory: 100 * gib, Routes: cuda[:0:0]},
-			6: {Name: "AMD EPYC", Type: detect.CPU, VendorID: 0x1002, Memory: 512 * gib, Routes: []detect.Route{
-				{API: detect.OpenCL, Driver: detect.PoCL, VendorID: 0x8086, Name: "pthread", FP64: detect.NativeFP64},
-				{API: detect.OpenCL, Driver: detect.IntelCPU, VendorID: 0x8086, FP64: detect.NativeFP64, SPIRV: true},
+	cuda := []hardware.Route{{API: hardware.CUDA, Driver: hardware.NVIDIA, FP64: hardware.NativeFP64, UUID: "GPU-8be319e4-719d-7bc3-a8a6-a2764c222fa9"}}
+	return &hardware.Inventory{
+		Drivers: []hardware.Driver{{API: hardware.OpenCL, Library: "/neo.so", Files: []string{"/etc/intel.icd"}}},
+		Devices: []hardware.Device{
+			0: {Name: "Intel(R) Graphics [0x5693]", Type: hardware.GPU, VendorID: 0x8086, DeviceID: 0x5693, PCI: "0000:03:00.0", Memory: 4 * gib, Routes: intel},
+			1: {Name: "NVIDIA H200", Type: hardware.GPU, VendorID: 0x10de, DeviceID: 0x2335, PCI: "0000:17:00.0", Memory: 80*gib - 9, Routes: cuda},
+			2: {Name: "NVIDIA H200", Type: hardware.GPU, VendorID: 0x10de, DeviceID: 0x2335, PCI: "0001:17:00.0", Memory: 80*gib + 9, Routes: []hardware.Route{{API: hardware.CUDA, Driver: hardware.NVIDIA, FP64: hardware.NativeFP64}}},
+			3: {Name: "Intel(R) Arc(TM) Z990", Type: hardware.GPU, VendorID: 0x8086, DeviceID: 0xffff, Memory: 8 * gib, Routes: []hardware.Route{{API: hardware.OpenCL, Driver: hardware.IntelGPU}}},
+			4: {Name: "FPGA Emulation", Type: hardware.Accelerator, Routes: []hardware.Route{{API: hardware.OpenCL, Driver: hardware.IntelFPGAEmu, Emulator: true, FP64: hardware.NativeFP64}}},
+			5: {Name: "Intel(R) Arc(TM) Graphics", Type: hardware.GPU, Integrated: true, VendorID: 0x8086, DeviceID: 0x7d55, PCI: "0000:00:02.0", Memory: 100 * gib, Routes: cuda[:0:0]},
+			6: {Name: "AMD EPYC", Type: hardware.CPU, VendorID: 0x1002, Memory: 512 * gib, Routes: []hardware.Route{
+				{API: hardware.OpenCL, Driver: hardware.PoCL, VendorID: 0x8086, Name: "pthread", FP64: hardware.NativeFP64},
+				{API: hardware.OpenCL, Driver: hardware.IntelCPU, VendorID: 0x8086, FP64: hardware.NativeFP64, SPIRV: true},
 			}},
 		},
 	}
@@ -100,7 +100,7 @@ func TestFlagsOnlyNarrow(t *testing.T) {
 
 func TestOnlyMatchingRoutesAreKept(t *testing.T) {
 	routes := Select(chain(t, "cpu", Flags{Require: []string{"spirv"}})[0], workstation()).Chosen[0].Routes
-	if len(routes) != 1 || routes[0].Driver != detect.IntelCPU {
+	if len(routes) != 1 || routes[0].Driver != hardware.IntelCPU {
 		t.Errorf("got %+v", routes)
 	}
 }
@@ -120,7 +120,7 @@ func TestDealGoesInPCIOrderAndWraps(t *testing.T) {
 }
 
 func TestCouldUse(t *testing.T) {
-	kinds := []detect.Kind{detect.IntelGPU, detect.NVIDIA, detect.PoCL, detect.Clover, detect.IntelFPGAEmu, detect.Other}
+	kinds := []hardware.DriverKind{hardware.IntelGPU, hardware.NVIDIA, hardware.PoCL, hardware.Clover, hardware.IntelFPGAEmu, hardware.OtherDriver}
 	for name, want := range map[string]string{
 		"arc-only": "intel-gpu clover other", "nvidia": "nvidia clover other", "pocl-cpu": "pocl other",
 		"fp64": "intel-gpu nvidia pocl clover other", "fpga-emu": "intel-fpga-emu other",

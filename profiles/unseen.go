@@ -4,38 +4,37 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/accel/accel/detect"
-	"github.com/accel/accel/internal/vendors"
+	"github.com/accel/accel/internal/hardware"
 )
 
 // unseen is what can be said of a device without asking its driver. What is not known is zero.
 type unseen struct {
-	deviceType detect.Type
+	deviceType hardware.Type
 	vendorID   uint32
 	// integrated is false where it is not known.
 	integrated bool
 	// driver and file are the kind of the driver that would list it, and that driver's .icd file.
-	driver detect.Kind
+	driver hardware.DriverKind
 	file   string
 }
 
 // CouldUse reports whether a driver that is missing or has failed might have served the profile.
 // file is its .icd file, if it has one.
-func (p Profile) CouldUse(kind detect.Kind, file string) bool {
-	driver := vendors.DriverOf(kind)
+func (p Profile) CouldUse(kind hardware.DriverKind, file string) bool {
+	driver := hardware.DriverOf(kind)
 	if driver.Graphics && !p.Asks("require", "vulkan") {
 		return false
 	}
 	if driver.Emulator {
 		return p.Asks("driver", string(kind))
 	}
-	return p.couldMatch(unseen{deviceType: detect.Type(driver.Type), vendorID: driver.VendorID, driver: kind, file: file})
+	return p.couldMatch(unseen{deviceType: driver.Type, vendorID: driver.VendorID, driver: kind, file: file})
 }
 
 // CouldWant reports whether the profile, before any flag narrowed it, might match a GPU of a vendor, or with 0 of any.
 func (p Profile) CouldWant(vendorID uint32) bool {
 	p.conditions = p.conditions[:len(p.conditions)-p.flagged]
-	gpu := unseen{deviceType: detect.GPU, vendorID: vendorID}
+	gpu := unseen{deviceType: hardware.GPU, vendorID: vendorID}
 	return p.couldMatch(gpu) || p.counts(gpu)
 }
 
@@ -57,8 +56,8 @@ func (p Profile) couldMatch(u unseen) bool {
 
 func (u unseen) couldBeReachedThrough(v value) bool {
 	if u.driver == "" {
-		named := vendors.DriverOf(v.text)
+		named := hardware.DriverOf(hardware.DriverKind(v.text))
 		return named.AnyGPU || named.GPUsOnly && (u.vendorID == 0 || u.vendorID == named.VendorID)
 	}
-	return v.text == string(u.driver) || namesFile(v, u.file) || u.driver == detect.Other && !strings.HasSuffix(v.text, ".icd")
+	return v.text == string(u.driver) || namesFile(v, u.file) || u.driver == hardware.OtherDriver && !strings.HasSuffix(v.text, ".icd")
 }

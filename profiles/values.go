@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/pciid"
-	"github.com/accel/accel/internal/vendors"
 )
 
 // condition is one match key with its values.
@@ -102,7 +102,7 @@ func parseVendorID(text string) (value, *hint.Error) {
 	if id == amdChipsets {
 		id = uint64(pciid.AMD)
 	}
-	return value{text: vendors.Of(uint32(id)).Word}, nil
+	return value{text: hardware.GPUFamily(uint32(id)).Word}, nil
 }
 
 // parseID reads up to four digits as hex, as lspci prints them. Five cannot be a hex id, and are

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 )
 
 // outcome is what became of a device.
@@ -47,7 +47,7 @@ func (v verdict) words(profile Profile) string {
 	case unnamedEmulator:
 		return `is an emulator, which only the key "driver" can choose`
 	case barred:
-		return v.subject.device.Barred
+		return v.subject.device.Denied
 	case onlyVulkan:
 		return "is reached only through Vulkan"
 	case lacksBackend:
@@ -89,6 +89,6 @@ func (j *judgement) worded() Selection {
 }
 
 // WouldMatchThroughVulkan reports whether a device is passed over only because nothing but Vulkan reaches it.
-func (p Profile) WouldMatchThroughVulkan(inventory *detect.Inventory) bool {
+func (p Profile) WouldMatchThroughVulkan(inventory *hardware.Inventory) bool {
 	return slices.ContainsFunc(matchAll(p, inventory).verdicts, func(v verdict) bool { return v.outcome == onlyVulkan })
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/accel/accel/cmd/accel/internal/cmdline"
 	"github.com/accel/accel/cmd/accel/internal/policy"
 	"github.com/accel/accel/cmd/accel/internal/ui"
-	"github.com/accel/accel/cmd/accel/internal/verify"
 	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/verify"
 )
 
 type checkCommand struct {

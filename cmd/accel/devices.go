@@ -8,8 +8,8 @@ import (
 
 	"github.com/accel/accel/cmd/accel/internal/cmdline"
 	"github.com/accel/accel/cmd/accel/internal/ui"
-	"github.com/accel/accel/detect"
 	"github.com/accel/accel/internal/bytesize"
+	"github.com/accel/accel/internal/hardware"
 )
 
 type devicesCommand struct{ json bool }
@@ -57,8 +57,8 @@ func (c *devicesCommand) run(inv *invocation) error {
 		if inv.verbose {
 			printDetails(inv.out, labels[position], device)
 		}
-		if device.Barred != "" {
-			inv.log.Warnf("%s %s", labels[position], device.Barred)
+		if device.Denied != "" {
+			inv.log.Warnf("%s %s", labels[position], device.Denied)
 		}
 	}
 	for _, problem := range inventory.Problems {
@@ -68,16 +68,16 @@ func (c *devicesCommand) run(inv *invocation) error {
 }
 
 // bestFP64 is "" for a device without a compute driver.
-func bestFP64(device detect.Device) string {
-	for _, way := range []detect.FP64{detect.NativeFP64, detect.EmulatedFP64, detect.NoFP64} {
-		if slices.ContainsFunc(device.ComputeRoutes(), func(route detect.Route) bool { return route.FP64 == way }) {
+func bestFP64(device hardware.Device) string {
+	for _, way := range []hardware.FP64{hardware.NativeFP64, hardware.EmulatedFP64, hardware.NoFP64} {
+		if slices.ContainsFunc(device.ComputeRoutes(), func(route hardware.Route) bool { return route.FP64 == way }) {
 			return string(way)
 		}
 	}
 	return ""
 }
 
-func printDetails(out *ui.Printer, label string, device detect.Device) {
+func printDetails(out *ui.Printer, label string, device hardware.Device) {
 	yesNo := map[bool]string{true: "yes", false: "no"}
 	count := func(number uint64) string {
 		if number == 0 {
@@ -96,7 +96,7 @@ func printDetails(out *ui.Printer, label string, device detect.Device) {
 	}))
 	for _, route := range device.Routes {
 		fp64 := string(route.FP64)
-		if route.FP64 == detect.NoFP64 && route.CanEmulateFP64 {
+		if route.FP64 == hardware.NoFP64 && route.CanEmulateFP64 {
 			fp64 += " (--require fp64-any has it emulated)"
 		}
 		out.Linef("  through %s, driver %s", route.API, route.Driver)

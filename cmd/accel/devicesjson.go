@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/accel/accel/cmd/accel/internal/policy"
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 )
 
 type devicesReport struct {
@@ -55,12 +55,12 @@ type problemReport struct {
 	Message string `json:"message"`
 }
 
-func newDevicesReport(inventory *detect.Inventory, refs []string, inForce *policy.InForce) devicesReport {
+func newDevicesReport(inventory *hardware.Inventory, refs []string, inForce *policy.InForce) devicesReport {
 	report := devicesReport{header: newHeader(), Problems: []problemReport{}, InForce: newInForceReport(inventory, inForce)}
 	for position, device := range inventory.Devices {
 		entry := deviceReport{
 			deviceIdentity: identify(device), Ref: refs[position], UUID: device.UUID, Nodes: orEmpty(device.Nodes),
-			MemoryBytes: device.Memory, FP64: bestFP64(device), NearCPUs: device.NearCPUs, Barred: device.Barred, Routes: []routeReport{},
+			MemoryBytes: device.Memory, FP64: bestFP64(device), NearCPUs: device.NearCPUs, Barred: device.Denied, Routes: []routeReport{},
 		}
 		if inForce != nil && inForce.Hides(position) {
 			entry.HiddenBy = inForce.Profile

@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/accel/accel/cmd/accel/internal/cmdline"
-	"github.com/accel/accel/cmd/accel/internal/doctor"
 	"github.com/accel/accel/cmd/accel/internal/ui"
 	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/doctor"
 	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/landlock"
 	"github.com/accel/accel/internal/variables"

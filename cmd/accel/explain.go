@@ -7,7 +7,7 @@ import (
 
 	"github.com/accel/accel/cmd/accel/internal/cmdline"
 	"github.com/accel/accel/cmd/accel/internal/policy"
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/linker"
 	"github.com/accel/accel/internal/mask"
@@ -75,7 +75,7 @@ type verdictReport struct {
 	Reason string   `json:"reason"`
 	APIs   []string `json:"apis"`
 	SYCL   []string `json:"sycl_backends"`
-	routes []detect.Route
+	routes []hardware.Route
 }
 
 type variableReport struct {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/accel/accel/cmd/accel/internal/shell"
 	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/quote"
 	"github.com/accel/accel/launcher"
 	"github.com/accel/accel/profiles"
 )
@@ -46,7 +46,7 @@ func (inv *invocation) guess(words []string, err error) {
 	const most = 24
 	command := slices.Concat([]string{"accel"}, words[:at], meant, words[at+1:min(len(words), at+most)])
 	for i, word := range command {
-		command[i] = shell.Word(word)
+		command[i] = quote.Word(word)
 	}
 	if len(words) > at+most {
 		command = append(command, "...")

@@ -6,7 +6,7 @@ import (
 
 	"github.com/accel/accel/cmd/accel/internal/policy"
 	"github.com/accel/accel/cmd/accel/internal/ui"
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 )
 
 const howToLift = "`accel use --off` lifts it"
@@ -24,7 +24,7 @@ func (inv *invocation) inForceText() (string, error) {
 	return describeInForce(inventory, host.InForce(inventory)), nil
 }
 
-func describeInForce(inventory *detect.Inventory, inForce *policy.InForce) string {
+func describeInForce(inventory *hardware.Inventory, inForce *policy.InForce) string {
 	labels := ui.DeviceLabels(inventory.Devices)
 	var hidden []string
 	for _, position := range inForce.Hidden {
@@ -42,7 +42,7 @@ type inForceReport struct {
 }
 
 // newInForceReport is nil where no profile is in force.
-func newInForceReport(inventory *detect.Inventory, inForce *policy.InForce) *inForceReport {
+func newInForceReport(inventory *hardware.Inventory, inForce *policy.InForce) *inForceReport {
 	if inForce == nil {
 		return nil
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/accel/accel/cmd/accel/internal/shell"
+	"github.com/accel/accel/internal/quote"
 )
 
 // starter is a command that starts the real program on another node, as another user, with other masks, or
@@ -88,9 +88,9 @@ func outsideLauncher(args, command []string) string {
 			words, advice = slices.Delete(words, line.Name, line.Name+1), "give it the devices as flags: "+s.flags
 		}
 		for i, word := range words {
-			words[i] = shell.Word(word)
+			words[i] = quote.Word(word)
 		}
-		advice = strings.NewReplacer("NAME", shell.Word(name), "WORDS", strings.Join(words, " ")).Replace(advice)
+		advice = strings.NewReplacer("NAME", quote.Word(name), "WORDS", strings.Join(words, " ")).Replace(advice)
 		return "the plan may not reach a program that " + name + " starts; " + advice
 	}
 	return ""

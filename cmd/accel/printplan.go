@@ -8,7 +8,7 @@ import (
 
 	"github.com/accel/accel/cmd/accel/internal/policy"
 	"github.com/accel/accel/cmd/accel/internal/ui"
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/variables"
 )
@@ -53,7 +53,7 @@ func printPlan(out *ui.Printer, r *policy.Resolution) {
 			if len(verdict.SYCL) > 0 {
 				row[2] += "; SYCL uses " + strings.Join(verdict.SYCL, ", ")
 			}
-		} else if slices.ContainsFunc(verdict.routes, func(route detect.Route) bool { return !route.API.IsGraphics() }) {
+		} else if slices.ContainsFunc(verdict.routes, func(route hardware.Route) bool { return !route.API.IsGraphics() }) {
 			row[1] = "hidden from SYCL only"
 		} else if len(verdict.routes) > 0 {
 			row[2] += "; still listed by " + through(verdict.routes)

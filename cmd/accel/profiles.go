@@ -9,7 +9,7 @@ import (
 
 	"github.com/accel/accel/cmd/accel/internal/cmdline"
 	"github.com/accel/accel/cmd/accel/internal/ui"
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/profiles"
 )
 
@@ -92,7 +92,7 @@ func (c *profilesCommand) run(inv *invocation) error {
 	return nil
 }
 
-func newProfileReport(profile profiles.Profile, inventory *detect.Inventory) profileReport {
+func newProfileReport(profile profiles.Profile, inventory *hardware.Inventory) profileReport {
 	report := profileReport{
 		Name: profile.Name, Description: profile.Description, File: profile.File, Keys: profile.Terms(),
 		Fallback: orEmpty(profile.Fallback), Env: map[string]*string{},

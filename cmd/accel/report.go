@@ -6,8 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/accel/accel/detect"
-	"github.com/accel/accel/internal/vendors"
+	"github.com/accel/accel/internal/hardware"
 )
 
 // header starts every JSON report. Fields may be added under a version, but none changed or removed.
@@ -28,12 +27,12 @@ type deviceIdentity struct {
 	Part     string `json:"part,omitempty"`
 }
 
-func identify(device detect.Device) deviceIdentity {
+func identify(device hardware.Device) deviceIdentity {
 	identity := deviceIdentity{
 		Name: device.Name, Type: string(device.Type), VendorID: hexID(device.VendorID), DeviceID: hexID(device.DeviceID),
 		PCI: device.PCI, Part: device.Part,
 	}
-	if device.Type == detect.GPU {
+	if device.Type == hardware.GPU {
 		identity.Kind = kindOf(device)
 	}
 	return identity
@@ -46,9 +45,9 @@ func hexID(id uint32) string {
 	return fmt.Sprintf("0x%04x", id)
 }
 
-func kindOf(device detect.Device) string {
+func kindOf(device hardware.Device) string {
 	switch {
-	case device.Type != detect.GPU:
+	case device.Type != hardware.GPU:
 		return string(device.Type)
 	case device.Integrated:
 		return "integrated"
@@ -57,18 +56,18 @@ func kindOf(device detect.Device) string {
 }
 
 // through lists routes as "level_zero, opencl", with OpenCL's drivers where they are not the vendor's own.
-func through(routes []detect.Route) string {
+func through(routes []hardware.Route) string {
 	var apis, drivers []string
 	for _, route := range routes {
 		if !slices.Contains(apis, string(route.API)) {
 			apis = append(apis, string(route.API))
 		}
-		if route.API == detect.OpenCL && !slices.Contains(drivers, string(route.Driver)) {
+		if route.API == hardware.OpenCL && !slices.Contains(drivers, string(route.Driver)) {
 			drivers = append(drivers, string(route.Driver))
 		}
 	}
-	named := len(drivers) > 1 || len(drivers) == 1 && vendors.DriverOf(drivers[0]).VendorID == 0
-	if openCL := slices.Index(apis, string(detect.OpenCL)); named {
+	named := len(drivers) > 1 || len(drivers) == 1 && hardware.DriverOf(hardware.DriverKind(drivers[0])).VendorID == 0
+	if openCL := slices.Index(apis, string(hardware.OpenCL)); named {
 		apis[openCL] += " (" + strings.Join(drivers, ", ") + ")"
 	}
 	return cmp.Or(strings.Join(apis, ", "), "no driver")

@@ -7,6 +7,7 @@ import (
 	"github.com/accel/accel/cmd/accel/internal/cmdline"
 	"github.com/accel/accel/detect"
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/variables"
 	"github.com/accel/accel/profiles"
@@ -33,7 +34,7 @@ func (c *saveCommand) run(inv *invocation) error {
 	if err != nil {
 		return err
 	}
-	probe := func(profile profiles.Profile, masked bool) *detect.Inventory {
+	probe := func(profile profiles.Profile, masked bool) *hardware.Inventory {
 		options := host.OptionsFor(profile)
 		if masked {
 			return host.Probe(options)

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/accel/accel/cmd/accel/internal/claim"
 	"github.com/accel/accel/cmd/accel/internal/cmdline"
 	"github.com/accel/accel/cmd/accel/internal/policy"
 	"github.com/accel/accel/cmd/accel/internal/ui"
 	"github.com/accel/accel/internal/bytesize"
+	"github.com/accel/accel/internal/claim"
 )
 
 type statusCommand struct{ json bool }

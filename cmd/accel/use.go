@@ -3,10 +3,10 @@ package main
 import (
 	"path/filepath"
 
-	"github.com/accel/accel/cmd/accel/internal/claim"
 	"github.com/accel/accel/cmd/accel/internal/cmdline"
 	"github.com/accel/accel/cmd/accel/internal/shell"
 	"github.com/accel/accel/cmd/accel/internal/ui"
+	"github.com/accel/accel/internal/claim"
 	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/launcher"

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/accel/accel/cmd/accel/internal/policy"
-	"github.com/accel/accel/detect"
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/machine"
 	"github.com/accel/accel/profiles"
@@ -66,10 +66,10 @@ type request struct {
 
 // card is a chosen device that is not the CPU.
 type card struct {
-	detect.Device
+	hardware.Device
 	choice profiles.Choice
 	// route is the best through its vendor's own driver, or the zero Route.
-	route detect.Route
+	route hardware.Route
 }
 
 // Flags returns words that no shell splits or expands. current is the environment that the engine will start in.
@@ -81,10 +81,12 @@ func (e Engine) Flags(resolution *policy.Resolution, current environ.List) (word
 	r.passProfile()
 	for _, step := range []func() error{
 		r.checkMaskable,
-		func() error { return r.passNVIDIA(cards[detect.NVIDIA]) },
-		func() error { return r.passAMD(cards[detect.ROCm]) }, // HIP reads CUDA's mask
-		func() error { return r.passIntel(cards[detect.IntelGPU]) },
-		func() error { return r.passNodes(slices.Concat(cards[detect.ROCm], cards[detect.IntelGPU], cards[""])) },
+		func() error { return r.passNVIDIA(cards[hardware.NVIDIA]) },
+		func() error { return r.passAMD(cards[hardware.ROCm]) }, // HIP reads CUDA's mask
+		func() error { return r.passIntel(cards[hardware.IntelGPU]) },
+		func() error {
+			return r.passNodes(slices.Concat(cards[hardware.ROCm], cards[hardware.IntelGPU], cards[""]))
+		},
 	} {
 		if err := step(); err != nil {
 			return nil, nil, err
@@ -97,8 +99,8 @@ func (e Engine) Flags(resolution *policy.Resolution, current environ.List) (word
 }
 
 // cards groups the chosen ones by the vendor's driver, each group in the order in which the program is to see it.
-func (r *request) cards() map[detect.Kind][]card {
-	cards := map[detect.Kind][]card{}
+func (r *request) cards() map[hardware.DriverKind][]card {
+	cards := map[hardware.DriverKind][]card{}
 	for _, choice := range r.Selection.Chosen {
 		if device := r.Inventory.Devices[choice.Position]; isCard(device) {
 			route := vendorsRoute(device)
@@ -112,17 +114,17 @@ func (r *request) cards() map[detect.Kind][]card {
 }
 
 // isCard leaves out the CPU, and the emulators that run on it.
-func isCard(device detect.Device) bool {
-	return device.IsRealGPU() || device.Type == detect.Accelerator && (device.PCI != "" || len(device.Nodes) > 0)
+func isCard(device hardware.Device) bool {
+	return device.IsRealGPU() || device.Type == hardware.Accelerator && (device.PCI != "" || len(device.Nodes) > 0)
 }
 
-func vendorsRoute(device detect.Device) detect.Route {
+func vendorsRoute(device hardware.Device) hardware.Route {
 	for _, route := range device.ComputeRoutes() {
-		if route.Driver == detect.NVIDIA || route.Driver == detect.ROCm || route.Driver == detect.IntelGPU {
+		if route.Driver == hardware.NVIDIA || route.Driver == hardware.ROCm || route.Driver == hardware.IntelGPU {
 			return route
 		}
 	}
-	return detect.Route{}
+	return hardware.Route{}
 }
 
 // checkMaskable refuses what only the host's lists of drivers would hide.
@@ -162,7 +164,7 @@ func (r *request) refuse(format string, args ...any) *hint.Error {
 		"IMAGE accel run PROFILE PROGRAM", r.engine.name, r.engine.verb)
 }
 
-func label(device detect.Device) string {
+func label(device hardware.Device) string {
 	if where := strings.TrimSpace(device.PCI + " " + device.Part); where != "" {
 		return fmt.Sprintf("%s at %s", device.Name, where)
 	}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/accel/accel/detect"
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/pciid"
@@ -22,7 +22,7 @@ func (r *request) passIntel(cards []card) error {
 	planned, all := environ.List(r.Plan.Env()), r.everyIntelGPU()
 	var entries []string
 	for _, card := range cards {
-		listed := slices.DeleteFunc(slices.Clone(all), func(device detect.Device) bool { return !sameCard(device, card.Device) })
+		listed := slices.DeleteFunc(slices.Clone(all), func(device hardware.Device) bool { return !sameCard(device, card.Device) })
 		tiles := 0
 		for _, device := range listed {
 			tiles += max(1, vendorsRoute(device).Tiles)
@@ -50,7 +50,7 @@ func (r *request) passIntel(cards []card) error {
 		slices.Sort(entries)
 		r.set(mask.IntelPCIOrder, "1")
 		r.set(mask.Intel, strings.Join(entries, ","))
-	case slices.ContainsFunc(all, func(device detect.Device) bool { return device.Integrated != all[0].Integrated }) &&
+	case slices.ContainsFunc(all, func(device hardware.Device) bool { return device.Integrated != all[0].Integrated }) &&
 		planned.Get(mask.IntelPCIOrder) != "1" && mask.InForce(planned, mask.Intel):
 		return r.refuse("cannot choose among Intel's GPUs: the image's driver may number the integrated one first or last")
 	default: // tiles, and twins without an address: every release sorts cards of one kind alike
@@ -61,16 +61,16 @@ func (r *request) passIntel(cards []card) error {
 }
 
 // everyIntelGPU asks in the order of the bus, and without the inherited mask, under which a tile looks like a card.
-func (r *request) everyIntelGPU() []detect.Device {
+func (r *request) everyIntelGPU() []hardware.Device {
 	options := r.Host.OptionsFor(r.Selection.Profile)
 	options.Env = environ.List(options.Env).Without(mask.Intel).With(mask.IntelPCIOrder, "1")
-	options.Unasked = []detect.Kind{detect.NVIDIA, detect.ROCm}
-	return slices.DeleteFunc(r.Host.Probe(options).Devices, func(device detect.Device) bool {
-		return vendorsRoute(device).Driver != detect.IntelGPU
+	options.Unasked = []hardware.DriverKind{hardware.NVIDIA, hardware.ROCm}
+	return slices.DeleteFunc(r.Host.Probe(options).Devices, func(device hardware.Device) bool {
+		return vendorsRoute(device).Driver != hardware.IntelGPU
 	})
 }
 
-func sameCard(a, b detect.Device) bool { return a.PCI == b.PCI && a.DeviceID == b.DeviceID }
+func sameCard(a, b hardware.Device) bool { return a.PCI == b.PCI && a.DeviceID == b.DeviceID }
 
 func chosenTiles(cards []card, of card) (count int) {
 	for _, card := range cards {

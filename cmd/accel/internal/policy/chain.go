@@ -6,30 +6,30 @@ import (
 	"slices"
 
 	"github.com/accel/accel/detect"
-	"github.com/accel/accel/internal/vendors"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/launcher"
 	"github.com/accel/accel/profiles"
 )
 
 // needless lists the GPU drivers whose devices no profile of the chain could match, and those of graphics if it is off.
 // Loading one takes long, and wakes a sleeping GPU.
-func needless(chain []profiles.Profile) []detect.Kind {
-	var kinds []detect.Kind
-	for _, driver := range vendors.Drivers() {
+func needless(chain []profiles.Profile) []hardware.DriverKind {
+	var kinds []hardware.DriverKind
+	for _, driver := range hardware.KnownDrivers() {
 		wants := func(profile profiles.Profile) bool {
 			mode, _ := profile.GraphicsMode()
 			switchedOff := driver.Graphics && mode == "off" && !profile.Asks("require", "vulkan")
 			return !switchedOff && (!driver.GPUsOnly || profile.CouldWant(driver.VendorID))
 		}
 		if !slices.ContainsFunc(chain, wants) {
-			kinds = append(kinds, detect.Kind(driver.Kind))
+			kinds = append(kinds, driver.Kind)
 		}
 	}
 	return kinds
 }
 
 // follow plans for the first profile of the chain that can be had, and leaves no plan where none can.
-func (r *Resolution) follow(chain []profiles.Profile, unasked []detect.Kind, refresh bool) (err error) {
+func (r *Resolution) follow(chain []profiles.Profile, unasked []hardware.DriverKind, refresh bool) (err error) {
 	r.passedOver = nil
 	var options detect.Options
 	for i, profile := range chain {
@@ -37,7 +37,7 @@ func (r *Resolution) follow(chain []profiles.Profile, unasked []detect.Kind, ref
 			options = r.Host.OptionsFor(profile)
 			r.Target = launcher.Inspect(r.order.Program, options.Env)
 			options.Command, options.Refresh = r.Target.Path, refresh
-			options.Unasked, options.Matters = unasked, func(kind detect.Kind, file string) bool {
+			options.Unasked, options.Matters = unasked, func(kind hardware.DriverKind, file string) bool {
 				return slices.ContainsFunc(chain, func(profile profiles.Profile) bool { return profile.CouldUse(kind, file) })
 			}
 			r.Inventory = r.Host.Probe(options)
@@ -60,7 +60,7 @@ func (r *Resolution) follow(chain []profiles.Profile, unasked []detect.Kind, ref
 
 // mayYetGrant keeps a job that waits from falling back because a driver is failing just now.
 func (r *Resolution) mayYetGrant(profile profiles.Profile) bool {
-	return r.wait != nil && slices.ContainsFunc(r.Inventory.Gaps, func(gap detect.Gap) bool {
+	return r.wait != nil && slices.ContainsFunc(r.Inventory.Gaps, func(gap hardware.Gap) bool {
 		return !gap.Skipped && !gap.Vulkan && profile.CouldWant(gap.VendorID)
 	})
 }
@@ -106,8 +106,8 @@ func (r *Resolution) try(profile profiles.Profile, options detect.Options) (obst
 	return obstacle, nil
 }
 
-func sameDevices(a, b []detect.Device) bool {
-	return slices.EqualFunc(a, b, func(a, b detect.Device) bool { return a.PCI == b.PCI && slices.Equal(a.Routes, b.Routes) })
+func sameDevices(a, b []hardware.Device) bool {
+	return slices.EqualFunc(a, b, func(a, b hardware.Device) bool { return a.PCI == b.PCI && slices.Equal(a.Routes, b.Routes) })
 }
 
 // plan returns nil beside an error.
@@ -133,7 +133,7 @@ func (r *Resolution) plan(options detect.Options) (plan *launcher.Plan, err erro
 }
 
 func (r *Resolution) pick(
-	profile profiles.Profile, inventory *detect.Inventory, nearest bool, busy map[int]string,
+	profile profiles.Profile, inventory *hardware.Inventory, nearest bool, busy map[int]string,
 ) (selection profiles.Selection, err error) {
 	if r.rank == nil {
 		selection = profiles.Select(profile, inventory)

@@ -9,9 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/accel/accel/cmd/accel/internal/claim"
 	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/claim"
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/launcher"
@@ -44,8 +45,8 @@ type Host struct {
 	settings Settings
 	timeout  time.Duration
 	// ask and together are the functions of package detect, but in tests.
-	ask      func(detect.Options) *detect.Inventory
-	together func(detect.Options, *detect.Inventory, []string) detect.Observation
+	ask      func(detect.Options) *hardware.Inventory
+	together func(detect.Options, *hardware.Inventory, []string) detect.Observation
 }
 
 // Load restores the original environment, and reads the profile files.
@@ -79,19 +80,19 @@ func (h *Host) OptionsFor(profile profiles.Profile) detect.Options {
 }
 
 // Probe also bars the GPUs in a job that was granted none, and those outside a claim.
-func (h *Host) Probe(options detect.Options) *detect.Inventory {
+func (h *Host) Probe(options detect.Options) *hardware.Inventory {
 	inventory := h.ask(options)
 	if len(inventory.Devices) > 1 && h.Origin.GrantedNoGPU() {
 		for i, device := range inventory.Devices {
-			if device.Type == detect.GPU {
-				inventory.Devices[i].Barred = grantedNoGPU
+			if device.Type == hardware.GPU {
+				inventory.Devices[i].Denied = grantedNoGPU
 			}
 		}
 	}
 	if h.Scope.IsClaim() {
 		for i, covered := range h.Scope.Covers(claimables(inventory.Devices)) {
 			if device := &inventory.Devices[i]; !covered && isClaimable(*device) && !h.keepClaimedTiles(device) {
-				device.Barred = cmp.Or(device.Barred, "is outside the claim that this process runs in")
+				device.Denied = cmp.Or(device.Denied, "is outside the claim that this process runs in")
 			}
 		}
 	}
@@ -99,9 +100,9 @@ func (h *Host) Probe(options detect.Options) *detect.Inventory {
 }
 
 // keepClaimedTiles narrows a card that is listed whole to the tiles that the claim holds, if it holds any.
-func (h *Host) keepClaimedTiles(device *detect.Device) bool {
-	routes := slices.DeleteFunc(slices.Clone(device.Routes), func(route detect.Route) bool {
-		return route.Driver != detect.IntelGPU || route.Mask == "" // no other can be held to a tile
+func (h *Host) keepClaimedTiles(device *hardware.Device) bool {
+	routes := slices.DeleteFunc(slices.Clone(device.Routes), func(route hardware.Route) bool {
+		return route.Driver != hardware.IntelGPU || route.Mask == "" // no other can be held to a tile
 	})
 	for i := range routes {
 		var entries []string

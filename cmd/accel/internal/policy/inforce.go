@@ -6,6 +6,7 @@ import (
 
 	"github.com/accel/accel/detect"
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/variables"
 )
@@ -25,7 +26,7 @@ func (h *Host) ProfileInForce() string { return environ.List(h.settings.Env).Get
 
 // InForce is nil where no profile is in force. It asks the drivers under the variables as they stand, and does not
 // read the profile: flags may have narrowed that, and it or the variables may have changed since.
-func (h *Host) InForce(original *detect.Inventory) *InForce {
+func (h *Host) InForce(original *hardware.Inventory) *InForce {
 	inForce := &InForce{Profile: h.ProfileInForce()}
 	if inForce.Profile == "" {
 		return nil
@@ -37,11 +38,11 @@ func (h *Host) InForce(original *detect.Inventory) *InForce {
 	// A probe lists the AMD GPUs that every mask allows, and HIP reads only some of the masks.
 	inHIP := mask.AMD(original.AMDUUIDs).HIPView(h.settings.Env)
 	for position, device := range original.Devices {
-		hip, _ := device.Route(detect.HIP)
+		hip, _ := device.Route(hardware.HIP)
 		number, err := strconv.Atoi(hip.Mask)
-		if _, has := device.Route(detect.Vulkan); has && len(device.ComputeRoutes()) == 0 && device.Type != detect.CPU {
+		if _, has := device.Route(hardware.Vulkan); has && len(device.ComputeRoutes()) == 0 && device.Type != hardware.CPU {
 			listed := detect.ObserveVulkan(options, original, nil).Devices
-			if !slices.ContainsFunc(listed, func(seen detect.Device) bool { return seen.UUID == device.UUID && seen.Name == device.Name }) {
+			if !slices.ContainsFunc(listed, func(seen hardware.Device) bool { return seen.UUID == device.UUID && seen.Name == device.Name }) {
 				inForce.Hidden = append(inForce.Hidden, position)
 			}
 		} else if len(device.ComputeRoutes()) > 0 && !shown[position] && (err != nil || !slices.Contains(inHIP, number)) {
@@ -53,10 +54,10 @@ func (h *Host) InForce(original *detect.Inventory) *InForce {
 
 // pairOff says which of the original devices are among those left. Parts of a card, and twins without an address,
 // are renumbered when some are hidden, so their entries in the mask are tried first.
-func pairOff(original, left []detect.Device) []bool {
+func pairOff(original, left []hardware.Device) []bool {
 	shown := make([]bool, len(original))
-	for _, same := range []func(a, b detect.Device) bool{sameEntry, alike} {
-		left = slices.DeleteFunc(slices.Clone(left), func(seen detect.Device) bool {
+	for _, same := range []func(a, b hardware.Device) bool{sameEntry, alike} {
+		left = slices.DeleteFunc(slices.Clone(left), func(seen hardware.Device) bool {
 			for position, device := range original {
 				if !shown[position] && same(device, seen) {
 					shown[position] = true
@@ -69,23 +70,23 @@ func pairOff(original, left []detect.Device) []bool {
 	return shown
 }
 
-func alike(a, b detect.Device) bool {
+func alike(a, b hardware.Device) bool {
 	switch {
 	case a.Type != b.Type || len(b.ComputeRoutes()) == 0:
 		return false
 	case a.PCI != "" && b.PCI != "":
 		return a.PCI == b.PCI
 	}
-	return a.Type == detect.CPU || shareRoute(a, b, func(route detect.Route) string { return route.Name })
+	return a.Type == hardware.CPU || shareRoute(a, b, func(route hardware.Route) string { return route.Name })
 }
 
-func sameEntry(a, b detect.Device) bool {
-	return alike(a, b) && shareRoute(a, b, func(route detect.Route) string { return route.Mask })
+func sameEntry(a, b hardware.Device) bool {
+	return alike(a, b) && shareRoute(a, b, func(route hardware.Route) string { return route.Mask })
 }
 
-func shareRoute(a, b detect.Device, key func(detect.Route) string) bool {
-	return slices.ContainsFunc(a.Routes, func(first detect.Route) bool {
-		return key(first) != "" && slices.ContainsFunc(b.Routes, func(second detect.Route) bool {
+func shareRoute(a, b hardware.Device, key func(hardware.Route) string) bool {
+	return slices.ContainsFunc(a.Routes, func(first hardware.Route) bool {
+		return key(first) != "" && slices.ContainsFunc(b.Routes, func(second hardware.Route) bool {
 			return first.Driver == second.Driver && key(first) == key(second)
 		})
 	})

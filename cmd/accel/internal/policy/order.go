@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/accel/accel/cmd/accel/internal/claim"
+	"github.com/accel/accel/internal/claim"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/launcher"

@@ -6,14 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/accel/accel/cmd/accel/internal/doctor"
 	"github.com/accel/accel/cmd/accel/internal/ui"
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/doctor"
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/variables"
-	"github.com/accel/accel/internal/vendors"
 	"github.com/accel/accel/launcher"
 	"github.com/accel/accel/profiles"
 )
@@ -83,13 +82,13 @@ func (a attempt) cures() []string {
 }
 
 // sufficientDriver finds a kind of driver that reaches every chosen device, and with which alone a plan can be made.
-func (a attempt) sufficientDriver() detect.Kind {
+func (a attempt) sufficientDriver() hardware.DriverKind {
 	if _, err := launcher.NewPlan(a.Request); err == nil {
 		return "" // the drivers failed in a trial, which planning does not foresee
 	}
 	for _, route := range a.Selection.Chosen[0].Routes {
-		byAnother := func(other detect.Route) bool { return other.Driver != route.Driver }
-		narrowed, reachesAll := a.Request, route.Driver != detect.Other
+		byAnother := func(other hardware.Route) bool { return other.Driver != route.Driver }
+		narrowed, reachesAll := a.Request, route.Driver != hardware.OtherDriver
 		narrowed.Selection.Chosen = slices.Clone(a.Selection.Chosen)
 		for i := range narrowed.Selection.Chosen {
 			choice := &narrowed.Selection.Chosen[i]
@@ -130,8 +129,8 @@ func (r *Resolution) shortfall() string {
 func (h *Host) causes(tried launcher.Request) []string {
 	profile, inventory := tried.Selection.Profile, tried.Inventory
 	env := environ.List(tried.Origin.EnvFor(profile))
-	wantsGPU := slices.ContainsFunc(vendors.All(), func(vendor vendors.Vendor) bool {
-		return profile.CouldUse(detect.Kind(vendor.Driver), "")
+	wantsGPU := slices.ContainsFunc(hardware.GPUFamilies(), func(vendor hardware.Family) bool {
+		return profile.CouldUse(vendor.Driver, "")
 	})
 	if wantsGPU && tried.Origin.GrantedNoGPU() { // where cgroups hide the GPUs, no row says so
 		return []string{"Slurm granted this job no GPU: add --gpus=1 (or --gres=gpu:1) to sbatch, salloc or srun"}
@@ -163,12 +162,12 @@ func (h *Host) causes(tried launcher.Request) []string {
 }
 
 // inheritedMasks leaves out those of absent vendors, which Slurm exports all the same.
-func inheritedMasks(profile profiles.Profile, inventory *detect.Inventory, env environ.List) []string {
+func inheritedMasks(profile profiles.Profile, inventory *hardware.Inventory, env environ.List) []string {
 	var masks []string
-	for _, maker := range vendors.All() {
+	for _, maker := range hardware.GPUFamilies() {
 		for _, name := range maker.Masks {
 			if setting := name + "=" + env.Get(name); mask.InForce(env, name) &&
-				slices.Contains(inventory.Vendors, maker.ID) && profile.CouldUse(detect.Kind(maker.Driver), "") && !slices.Contains(masks, setting) {
+				slices.Contains(inventory.Vendors, maker.VendorID) && profile.CouldUse(maker.Driver, "") && !slices.Contains(masks, setting) {
 				masks = append(masks, setting)
 			}
 		}

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/accel/accel/cmd/accel/internal/claim"
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/claim"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/launcher"
 	"github.com/accel/accel/profiles"
 )
@@ -91,7 +91,7 @@ func (r *Resolution) resolve() error {
 		r.Affinity = r.cpus
 	}
 
-	var unasked []detect.Kind
+	var unasked []hardware.DriverKind
 	if !order.Thorough {
 		unasked = needless(chain)
 	}

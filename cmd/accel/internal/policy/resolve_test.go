@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/pciid"
 )
 
@@ -15,18 +16,18 @@ func hostWith(t *testing.T, cached bool, machines ...string) *Host {
 	if err != nil {
 		t.Fatal(err)
 	}
-	host.ask = func(options detect.Options) *detect.Inventory {
+	host.ask = func(options detect.Options) *hardware.Inventory {
 		if len(machines) == 0 {
 			t.Fatal("probed too often")
 		}
-		inventory := &detect.Inventory{Cached: cached && !options.Refresh}
+		inventory := &hardware.Inventory{Cached: cached && !options.Refresh}
 		for name := range strings.FieldsSeq(machines[0]) {
-			inventory.Devices = append(inventory.Devices, detect.Device{
-				Name: name, Type: detect.GPU, VendorID: pciid.AMD, Integrated: name == "apu",
-				Routes: []detect.Route{{API: detect.OpenCL, Driver: detect.Clover, Library: "/clover.so"}},
+			inventory.Devices = append(inventory.Devices, hardware.Device{
+				Name: name, Type: hardware.GPU, VendorID: pciid.AMD, Integrated: name == "apu",
+				Routes: []hardware.Route{{API: hardware.OpenCL, Driver: hardware.Clover, Library: "/clover.so"}},
 			})
 		}
-		inventory.Devices, machines = append(inventory.Devices, detect.Device{Name: "cpu", Type: detect.CPU}), machines[1:]
+		inventory.Devices, machines = append(inventory.Devices, hardware.Device{Name: "cpu", Type: hardware.CPU}), machines[1:]
 		return inventory
 	}
 	return host

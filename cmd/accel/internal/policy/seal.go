@@ -7,6 +7,7 @@ import (
 
 	"github.com/accel/accel/detect"
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/machine"
 	"github.com/accel/accel/internal/pciid"
@@ -39,7 +40,7 @@ func (r *Resolution) seal(options *detect.Options) (inside launcher.Request, err
 	}
 	slices.SortFunc(inside.Selection.Chosen, func(a, b profiles.Choice) int { return a.Position - b.Position })
 	for position, device := range inside.Inventory.Devices {
-		if _, chosen := r.outside[position]; !chosen && device.Type == detect.CPU {
+		if _, chosen := r.outside[position]; !chosen && device.Type == hardware.CPU {
 			r.outside[position] = len(r.Inventory.Devices) - 1
 		} else if !chosen && (device.IsRealGPU() || len(device.Nodes) > 0) {
 			return inside, r.stillInside(device)
@@ -75,7 +76,7 @@ func (r *Resolution) inOrderSeen() []profiles.Choice {
 }
 
 // moveInside finds a chosen device by its identity, with the routes that matched.
-func (r *Resolution) moveInside(choice profiles.Choice, inside *detect.Inventory) (profiles.Choice, error) {
+func (r *Resolution) moveInside(choice profiles.Choice, inside *hardware.Inventory) (profiles.Choice, error) {
 	wanted := r.Inventory.Devices[choice.Position]
 	for position, device := range inside.Devices {
 		_, taken := r.outside[position]
@@ -88,7 +89,7 @@ func (r *Resolution) moveInside(choice profiles.Choice, inside *detect.Inventory
 		}
 		moved := profiles.Choice{Position: position}
 		for _, route := range device.ComputeRoutes() {
-			same := func(other detect.Route) bool { return other.API == route.API && other.Library == route.Library }
+			same := func(other hardware.Route) bool { return other.API == route.API && other.Library == route.Library }
 			matched := slices.IndexFunc(choice.Routes, same)
 			if matched < 0 {
 				continue
@@ -109,7 +110,7 @@ func (r *Resolution) moveInside(choice profiles.Choice, inside *detect.Inventory
 	return choice, refusal
 }
 
-func (r *Resolution) stillInside(device detect.Device) error {
+func (r *Resolution) stillInside(device hardware.Device) error {
 	isPart := slices.ContainsFunc(r.Selection.Chosen, func(choice profiles.Choice) bool {
 		return device.PCI != "" && r.Inventory.Devices[choice.Position].PCI == device.PCI
 	})

@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/accel/accel/cmd/accel/internal/ui"
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/launcher"
 	"github.com/accel/accel/profiles"
 )
@@ -63,8 +63,8 @@ func (r *Resolution) backendsOf(choice profiles.Choice) (backends []string) {
 }
 
 // identity tells a device from the others in one environment, whichever drivers were asked.
-func identity(inventory *detect.Inventory, position int) string {
-	describe := func(device detect.Device) string { return device.PCI + " " + device.Part + " " + device.Name }
+func identity(inventory *hardware.Inventory, position int) string {
+	describe := func(device hardware.Device) string { return device.PCI + " " + device.Part + " " + device.Name }
 	own, twinsBefore := describe(inventory.Devices[position]), 0
 	for _, device := range inventory.Devices[:position] {
 		if describe(device) == own {
@@ -82,10 +82,10 @@ func only(chain []profiles.Profile, key string) []profiles.Profile {
 }
 
 // keepOnly narrows a selection to the device and the backend of one run.
-func keepOnly(selection profiles.Selection, inventory *detect.Inventory, key string) profiles.Selection {
+func keepOnly(selection profiles.Selection, inventory *hardware.Inventory, key string) profiles.Selection {
 	values, _ := url.ParseQuery(key)
 	if backend := values.Get("backend"); backend != "" {
-		selection.Profile.Backends, selection.Profile.AllBackends = []detect.API{detect.API(backend)}, false
+		selection.Profile.Backends, selection.Profile.AllBackends = []hardware.API{hardware.API(backend)}, false
 	}
 	return keep(selection, "matches, but has a run of its own", func(choice profiles.Choice) bool {
 		return identity(inventory, choice.Position) == values.Get("device")

@@ -5,18 +5,19 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/accel/accel/cmd/accel/internal/claim"
 	"github.com/accel/accel/cmd/accel/internal/ui"
 	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/claim"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/profiles"
 )
 
 // The CPU, and an emulator that runs on it, is never claimed or busy.
-func isClaimable(device detect.Device) bool {
-	return device.Type != detect.CPU && !slices.ContainsFunc(device.Routes, func(route detect.Route) bool { return route.Emulator })
+func isClaimable(device hardware.Device) bool {
+	return device.Type != hardware.CPU && !slices.ContainsFunc(device.Routes, func(route hardware.Route) bool { return route.Emulator })
 }
 
-func claimables(devices []detect.Device) []claim.Device {
+func claimables(devices []hardware.Device) []claim.Device {
 	list := make([]claim.Device, len(devices))
 	for i, device := range devices {
 		list[i] = claim.DeviceOf(device, nil)

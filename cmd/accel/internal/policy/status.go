@@ -1,13 +1,14 @@
 package policy
 
 import (
-	"github.com/accel/accel/cmd/accel/internal/claim"
 	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/claim"
+	"github.com/accel/accel/internal/hardware"
 )
 
 // Status is who has what.
 type Status struct {
-	Inventory *detect.Inventory
+	Inventory *hardware.Inventory
 	// Positions lists the devices that can be claimed. Uses, and the places in a Party, go by this list.
 	Positions       []int
 	Uses            []detect.Use
@@ -18,7 +19,7 @@ type Status struct {
 func (h *Host) Status() (status Status, err error) {
 	options := h.Options(h.Origin.Env())
 	status.Inventory = h.ask(options)
-	var devices []detect.Device
+	var devices []hardware.Device
 	for position, device := range status.Inventory.Devices {
 		if isClaimable(device) {
 			status.Positions, devices = append(status.Positions, position), append(devices, device)

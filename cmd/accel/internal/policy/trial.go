@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/launcher"
 )
@@ -14,7 +15,7 @@ import (
 func (r *Resolution) tryDrivers(plan *launcher.Plan, options detect.Options) error {
 	var libraries []string
 	for _, sight := range plan.Visible {
-		if sight.Route.API == detect.OpenCL && !slices.Contains(libraries, sight.Route.Library) {
+		if sight.Route.API == hardware.OpenCL && !slices.Contains(libraries, sight.Route.Library) {
 			libraries = append(libraries, sight.Route.Library)
 		}
 	}

@@ -7,9 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/accel/accel/cmd/accel/internal/claim"
 	"github.com/accel/accel/detect"
 	"github.com/accel/accel/internal/bytesize"
+	"github.com/accel/accel/internal/claim"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/profiles"
 )
 
@@ -20,7 +21,7 @@ func (s *sharing) measure(shared func(place int) bool) []string {
 	if spelt == "" && s.Host.Scope.IsClaim() {
 		return reasons
 	}
-	devices := make([]detect.Device, len(s.pool))
+	devices := make([]hardware.Device, len(s.pool))
 	for place, choice := range s.pool {
 		devices[place] = s.Inventory.Devices[choice.Position]
 	}
@@ -53,7 +54,7 @@ func describeUse(use detect.Use) string {
 }
 
 // isTooSmall tells a device that could never have the profile's min_free, and tooSmall says so.
-func isTooSmall(device detect.Device, profile profiles.Profile) bool {
+func isTooSmall(device hardware.Device, profile profiles.Profile) bool {
 	minFree, _ := profile.MinFree()
 	return 0 < device.Memory && device.Memory < minFree && isClaimable(device)
 }

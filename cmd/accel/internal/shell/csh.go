@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/quote"
 	"github.com/accel/accel/launcher"
 )
 
@@ -35,5 +36,5 @@ func cshStatement(edit launcher.Edit) string {
 	if edit.Unset {
 		return "unsetenv " + edit.Name + ";"
 	}
-	return "setenv " + edit.Name + " " + quoteCsh(edit.Value) + ";"
+	return "setenv " + edit.Name + " " + quote.Csh(edit.Value) + ";"
 }

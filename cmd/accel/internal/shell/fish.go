@@ -1,6 +1,9 @@
 package shell
 
-import "github.com/accel/accel/launcher"
+import (
+	"github.com/accel/accel/internal/quote"
+	"github.com/accel/accel/launcher"
+)
 
 // fish has no subshell for a trial, so the globals are noted, and put back if the check fails. A local, which is also what
 // a prefix assignment makes, would hide the global. A universal variable belongs to every shell of the user, and is left alone.
@@ -32,5 +35,5 @@ func fishStatement(edit launcher.Edit) string {
 	if edit.Unset {
 		return "set -e -g " + edit.Name + "; or true"
 	}
-	return "set -g -x " + edit.Name + " " + quoteFish(edit.Value)
+	return "set -g -x " + edit.Name + " " + quote.Fish(edit.Value)
 }

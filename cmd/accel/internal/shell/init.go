@@ -3,6 +3,8 @@ package shell
 import (
 	"embed"
 	"strings"
+
+	"github.com/accel/accel/internal/quote"
 )
 
 // The completion files are also installed by the packages, as they are.
@@ -13,9 +15,9 @@ var scripts embed.FS
 // Init is the code for "bash", "zsh" or "fish" that defines the accel function and its completion.
 // program is the name or path by which to call accel.
 func Init(shell, program string) string {
-	quoted := Word(program)
+	quoted := quote.Word(program)
 	if shell == "fish" {
-		quoted = quoteFish(program)
+		quoted = quote.Fish(program)
 	}
 	hook, _ := scripts.ReadFile("hook." + shell)
 	completion, _ := scripts.ReadFile("completion." + shell)

@@ -1,6 +1,9 @@
 package shell
 
-import "github.com/accel/accel/launcher"
+import (
+	"github.com/accel/accel/internal/quote"
+	"github.com/accel/accel/launcher"
+)
 
 // A backslash keeps an alias away from a word, and keeps "unset" from a script that greps for it. ${0+} is a command that does
 // nothing and cannot be redefined. _accel_apply has a default for the script that drops every line with some variable's name.
@@ -51,5 +54,5 @@ func shStatement(edit launcher.Edit) string {
 	if edit.Unset {
 		return "unset " + edit.Name
 	}
-	return "export " + edit.Name + "=" + quoteSh(edit.Value)
+	return "export " + edit.Name + "=" + quote.Sh(edit.Value)
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/quote"
 	"github.com/accel/accel/launcher"
 )
 
@@ -63,7 +64,7 @@ func WritePrint(out io.Writer, format, text string) error {
 	if !known {
 		return fmt.Errorf("unknown shell format %q", format)
 	}
-	_, err := fmt.Fprintf(out, "%s '%%b' %s;\n", printf, octal(text))
+	_, err := fmt.Fprintf(out, "%s '%%b' %s;\n", printf, quote.Octal(text))
 	return err
 }
 
@@ -74,7 +75,7 @@ func wanted(edits []launcher.Edit) string {
 		if edit.Unset {
 			words = append(words, edit.Name, "''")
 		} else {
-			words = append(words, edit.Name, octal(edit.Value+"\n."))
+			words = append(words, edit.Name, quote.Octal(edit.Value+"\n."))
 		}
 	}
 	return strings.Join(words, " ")

@@ -4,11 +4,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
 )
 
 // DeviceLabels names each device so that twins can be told apart.
-func DeviceLabels(devices []detect.Device) []string {
+func DeviceLabels(devices []hardware.Device) []string {
 	namesakes, numbered := map[string]int{}, map[string]int{}
 	for _, device := range devices {
 		namesakes[device.Name]++

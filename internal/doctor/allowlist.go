@@ -1,0 +1,83 @@
+package doctor
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/internal/pciid"
+	"github.com/accel/accel/internal/quote"
+	"github.com/accel/accel/internal/spell"
+	"github.com/accel/accel/internal/variables"
+)
+
+func badAllowlist(f Facts) []Finding {
+	value := f.Env.Get(variables.SYCLAllowlist)
+	known := []string{"BackendName", "DeviceType", "DeviceVendorId", "DriverVersion", "PlatformVersion", "DeviceName", "PlatformName"}
+	var findings []Finding
+	for _, pair := range allowlistPairs(value) {
+		key, wanted, _ := strings.Cut(pair, ":")
+		finding := Finding{Severity: Error, Fix: "unset " + variables.SYCLAllowlist}
+		switch {
+		case !slices.Contains(known, key):
+			finding.Rule, finding.Message = "allowlist-malformed", fmt.Sprintf("%s has the unknown key %q", variables.SYCLAllowlist, key)
+			finding.Evidence = "DPC++ throws on it; " + spell.Advice(key, known)
+		case key == "DeviceName" || key == "PlatformName":
+			finding.Rule, finding.Severity, finding.Message = "allowlist-deprecated", Warning, variables.SYCLAllowlist+" uses the deprecated key "+key
+			finding.Evidence, finding.Fix = "DPC++ prints a warning on stdout for it, several times a run", finding.Fix+"  # and use `accel run --match name=...`"
+		case key == "DeviceVendorId":
+			var right string
+			if finding.Rule, finding.Evidence, right = f.judgeVendorID(wanted); finding.Rule == "" {
+				continue
+			}
+			if finding.Message = variables.SYCLAllowlist + " has " + pair + ", which matches no device"; right != "" {
+				finding.Fix = "export " + variables.SYCLAllowlist + "=" + quote.Word(strings.Replace(value, pair, key+":"+right, 1))
+			}
+		default:
+			continue
+		}
+		if !slices.ContainsFunc(findings, func(other Finding) bool { return other.Message == finding.Message }) {
+			findings = append(findings, finding)
+		}
+	}
+	return findings
+}
+
+// allowlistPairs splits at commas and bars, but not inside a {{regular expression}}.
+func allowlistPairs(value string) []string {
+	var pairs []string
+	for value != "" {
+		end := strings.IndexAny(value+",", ",|")
+		if open := strings.Index(value[:end], "{{"); open >= 0 {
+			end = min(len(value), open+strings.Index(value[open:]+"}}", "}}")+len("}}"))
+		}
+		if end > 0 {
+			pairs = append(pairs, value[:end])
+		}
+		value = value[min(len(value), end+1):]
+	}
+	return pairs
+}
+
+// judgeVendorID returns no rule for an id that may be right. DPC++ compares the text, not the number.
+func (f Facts) judgeVendorID(text string) (rule, evidence, right string) {
+	number, err := strconv.ParseUint(strings.TrimPrefix(strings.ToLower(text), "0x"), 16, 32)
+	if err != nil {
+		return "allowlist-malformed", "a vendor id is written as 0x8086", ""
+	}
+	id := uint32(number)
+	if owner := slices.IndexFunc(f.Inventory.Devices, func(device hardware.Device) bool { return device.DeviceID == id && id != 0 }); owner >= 0 {
+		device := f.Inventory.Devices[owner]
+		return "allowlist-device-id", "that is the device id of " + device.Name + ", not its vendor's; to pick that card, use `accel run --match device_id=" + text + "`",
+			fmt.Sprintf("%#x", device.VendorID)
+	}
+	if pciid.IntelFamily(id) != "" {
+		return "allowlist-device-id", "that is the device id of an Intel card, not its vendor's", fmt.Sprintf("%#x", pciid.Intel)
+	}
+	if right = fmt.Sprintf("%#x", id); right != text {
+		return "allowlist-malformed", "DPC++ takes a vendor id only with 0x, in lower case and without leading zeros", right
+	}
+	return "", "", ""
+}

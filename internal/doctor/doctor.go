@@ -1,0 +1,103 @@
+// Package doctor finds out why a device does not show. Gather collects the facts, and each rule is
+// a small function over them that reads nothing else.
+package doctor
+
+import (
+	"slices"
+
+	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/internal/variables"
+	"github.com/accel/accel/profiles"
+)
+
+// Severity decides the exit status: any Error makes it 1.
+type Severity string
+
+// The severities.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+)
+
+// Finding is one thing that is wrong.
+type Finding struct {
+	// Rule is a fixed name for scripts to go by.
+	Rule     string   `json:"rule"`
+	Severity Severity `json:"severity"`
+	Message  string   `json:"message"`
+	Evidence string   `json:"evidence"`
+	// Fix is a line for a shell: a command, a comment, or both.
+	Fix string `json:"fix"`
+
+	// costs lists the kinds of driver whose devices accel cannot reach because of this.
+	costs []hardware.DriverKind
+	// onlyIfNamed is a driver that this costs, but that matters only to a profile that names it.
+	onlyIfNamed hardware.DriverKind
+	// hintOnly marks what is no fault, and matters only to a profile that it leaves without a device.
+	hintOnly bool
+	// disables marks a Fix that takes a driver away, which is no cure for whoever wants that driver.
+	disables bool
+}
+
+// Examine applies the rules along the chain from the hardware to the variables, errors first.
+func Examine(facts Facts) []Finding {
+	return slices.DeleteFunc(applyRules(facts), func(finding Finding) bool { return finding.hintOnly })
+}
+
+func applyRules(facts Facts) []Finding {
+	whole := facts
+	facts.Inventory, facts.Unmasked = withoutGraphics(facts.Inventory), withoutGraphics(facts.Unmasked)
+	var findings []Finding
+	for _, rule := range []func(Facts) []Finding{
+		deniedNodes, containerWithoutNodes, jobWithoutGPU, wslWithoutGPU,
+		passedThroughCards, unreachedCards, openCLWithoutLevelZero, amdWithoutRuntime,
+		failedDrivers, stubLibcuda, clashingDrivers, flawedICDs, repeatedICDs, loaderICDs, missingICDPaths,
+		emptyPlatforms, noCPUDriver, poclWithoutSPIRV,
+		oldLevelZeroLoader, emptyAltDrivers, condaMissesSystemDrivers, ignoredFilenames, unportableVendors,
+		bothSYCLVariables, badSelector, badFilter, badAllowlist,
+		malformedIntelMask, masksOutOfRange, stackedAMDMasks, cudaMaskOnAMD, overriddenIntelMask, overriddenGFXVersion,
+		unusableCache, missingHeaders,
+	} {
+		findings = append(findings, rule(facts)...)
+	}
+	findings = slices.Concat(findings, failedGraphicsDrivers(whole), gpusWithoutVulkan(whole))
+	slices.SortStableFunc(findings, func(a, b Finding) int {
+		return slices.Index([]Severity{Error, Warning}, a.Severity) - slices.Index([]Severity{Error, Warning}, b.Severity)
+	})
+	return findings
+}
+
+// Explain returns, as hints, what may be why the profile has no match.
+func Explain(facts Facts, profile profiles.Profile) []string {
+	var hints []string
+	var explained []hardware.DriverKind
+	for _, finding := range applyRules(facts) {
+		wanted := slices.ContainsFunc(finding.costs, func(kind hardware.DriverKind) bool { return profile.CouldUse(kind, "") })
+		if !wanted && !profile.Asks("driver", string(finding.onlyIfNamed)) {
+			continue
+		}
+		hint := finding.Message
+		if !finding.disables {
+			hint += "; fix: " + finding.Fix
+		}
+		hints, explained = append(hints, hint), append(explained, finding.costs...)
+	}
+	for _, word := range profiles.Words("driver") {
+		kind := hardware.DriverKind(word)
+		if kind == hardware.OtherDriver || !profile.Asks("driver", word) || facts.installed(kind) || slices.Contains(explained, kind) {
+			continue
+		}
+		message := "no " + word + " driver is installed"
+		if vendors := facts.Env.Get(variables.OpenCLVendors); vendors != "" {
+			message += " in OCL_ICD_VENDORS=" + vendors
+		}
+		hints = append(hints, message+"; to get it: "+facts.obtain(kind))
+		if facts.unregistered[kind] == "" {
+			hints = append(hints, "if it is installed elsewhere, add its place to icd_paths in a profile file")
+		}
+	}
+	if len(hints) == 0 && facts.lacksCPUDriver() && profile.CouldUse(hardware.PoCL, "") && profile.CouldUse(hardware.IntelCPU, "") {
+		hints = append(hints, "the CPU has no driver; to get one: "+facts.obtain(hardware.PoCL))
+	}
+	return hints
+}

@@ -1,0 +1,60 @@
+package verify
+
+import (
+	"slices"
+
+	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/launcher"
+)
+
+// judgeGraphics finds fault only under strict. It returns nothing for an API that has no loader or no driver here.
+func judgeGraphics(request launcher.Request, plan *launcher.Plan, observation detect.Observation) []Result {
+	installed := slices.ContainsFunc(request.Inventory.Drivers, func(driver hardware.Driver) bool { return driver.API == observation.API })
+	if observation.Library == "" || !installed && len(observation.Devices) == 0 {
+		return nil
+	}
+	mode, _ := request.Selection.Profile.GraphicsMode()
+	result := Result{API: string(observation.API), Library: observation.Library, Devices: []Device{}}
+	switch {
+	case mode == "off":
+		result.Skipped = "graphics is off"
+	case observation.Failure != "" && mode == "strict":
+		result.Failure = observation.Library + " " + observation.Failure
+	case observation.Failure != "":
+		result.Skipped = observation.Library + " " + observation.Failure
+	default:
+		chosen, others := entriesOf(request, plan, observation.API)
+		for i, device := range compare(chosen, observation.Devices, sameEntry) {
+			// In OpenGL it is enough that the default is a chosen device.
+			foreseen := device.Status == Leaked && observation.API == hardware.EGL &&
+				slices.ContainsFunc(others, func(e expectation) bool { return sameEntry(e, observation.Devices[i]) })
+			if device.Status == Leaked && (foreseen || mode != "strict") {
+				device.Status = Unheld
+			}
+			if device.Status != Missing || mode == "strict" {
+				result.Devices = append(result.Devices, device)
+			}
+		}
+	}
+	return []Result{result}
+}
+
+// entriesOf counts a card once, though it be chosen in parts.
+func entriesOf(request launcher.Request, plan *launcher.Plan, api hardware.API) (chosen, others []expectation) {
+	for _, e := range expectedOf(request, plan, func(sight launcher.Sight) bool { return sight.Route.API == api }) {
+		if !slices.ContainsFunc(chosen, func(other expectation) bool { return other.route == e.route }) {
+			chosen = append(chosen, e)
+		}
+	}
+	for _, sight := range plan.Visible {
+		if sight.Route.API == api {
+			others = append(others, expectation{request.Inventory.Devices[sight.Position], sight.Route})
+		}
+	}
+	return chosen, others
+}
+
+func sameEntry(e expectation, seen hardware.Device) bool {
+	return seen.Name == e.route.Name && seen.UUID == e.route.UUID && (seen.PCI == "" || e.device.PCI == "" || seen.PCI == e.device.PCI)
+}

@@ -1,0 +1,100 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/internal/landlock"
+	"github.com/accel/accel/internal/patience"
+	"github.com/accel/accel/internal/variables"
+	"github.com/accel/accel/launcher"
+)
+
+// askSYCL plans anew for sycl-ls, which may be of another DPC++ release than the target, and so
+// read the other SYCL variable or lack an adapter.
+func askSYCL(request launcher.Request, plan *launcher.Plan, options detect.Options) (result Result, found bool) {
+	if request.Target = launcher.Inspect("sycl-ls", plan.Env()); request.Target.Path == "" {
+		return Result{}, false
+	}
+	result = Result{API: "sycl-ls", Library: request.Target.Path, Devices: []Device{}}
+	plan, err := launcher.NewPlan(request)
+	if err == nil {
+		err = plan.Prepare()
+	}
+	if err != nil {
+		result.Skipped = err.Error()
+		return result, true
+	}
+	output, err := runWithDeadline(request.Target.Path, plan.Env(), options)
+	if err != nil {
+		result.Failure = request.Target.Path + " failed: " + err.Error()
+		return result, true
+	}
+	expected := expectedOf(request, plan, func(sight launcher.Sight) bool { return sight.SYCL })
+	result.Devices = compare(expected, parseSYCLList(output), func(e expectation, seen hardware.Device) bool {
+		// HIP's devices are known from the kernel, by another name.
+		return strings.Contains(seen.Name[:strings.IndexByte(seen.Name, ']')], string(e.route.API)+":") &&
+			(e.route.API == hardware.HIP || strings.Contains(seen.Name, strings.Join(strings.Fields(e.route.Name), " ")))
+	})
+	return result, true
+}
+
+func runWithDeadline(path string, env []string, options detect.Options) (string, error) {
+	timeout := options.Timeout
+	deadline, expire := context.WithCancel(context.Background())
+	defer expire()
+	over, cancel := patience.After(timeout)
+	defer cancel()
+	go func() {
+		select {
+		case <-over:
+			expire()
+		case <-deadline.Done():
+		}
+	}()
+	command := exec.CommandContext(deadline, path)
+	command.Env, command.WaitDelay = env, time.Second
+	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	var output []byte
+	done := make(chan error)
+	go func() {
+		runtime.LockOSThread() // never unlocked, so that a seal ends with the thread
+		var err error
+		if denied := environ.List(options.Env).Get(variables.ProbeDenied); denied != "" {
+			err = landlock.Deny(strings.Split(denied, "\n"))
+		}
+		if err == nil {
+			output, err = command.Output()
+		}
+		done <- err
+	}()
+	err := <-done
+	if deadline.Err() != nil {
+		return "", errors.New("no answer within " + timeout.String())
+	}
+	if errors.Is(err, exec.ErrWaitDelay) {
+		err = nil
+	}
+	return string(output), err
+}
+
+// parseSYCLList takes each line that starts as "[backend:type" for a device, named by the whole
+// line: the rest differs from release to release.
+func parseSYCLList(output string) []hardware.Device {
+	var devices []hardware.Device
+	for line := range strings.Lines(output) {
+		if label, _, closed := strings.Cut(line, "]"); closed && strings.HasPrefix(label, "[") && strings.Contains(label, ":") &&
+			!strings.Contains(label, " ") {
+			devices = append(devices, hardware.Device{Name: strings.Join(strings.Fields(line), " ")})
+		}
+	}
+	return devices
+}
