@@ -20,7 +20,7 @@ import (
 //	sees LINE COMMAND...       run COMMAND with `see` after it, which must print LINE
 //	draws LINE COMMAND...      the same with `see_graphics`
 //	stderr-lines COUNT         the last command said that many lines, beside any "waiting for"
-//	exits STATUS COMMAND...    run COMMAND, which must end with STATUS
+//	exits STATUS COMMAND...    run COMMAND, which must end with STATUS; after 125, check the cause with stderr
 //	copy-example FILE          copy profiles.example.toml
 func TestScripts(t *testing.T) {
 	t.Parallel()
