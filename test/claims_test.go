@@ -186,7 +186,7 @@ func TestAccelInsideAClaimStaysInside(t *testing.T) {
 	m.expect("1\n2", append(outer, "sh", "inner")...)
 	ended := strings.Fields(m.run(append(outer, "env")...).stdout)
 	m.with(ended...).expect("opencl=14,13,12,11 level_zero= cuda=14,13,12,11 hip=", "accel", "run", "gpu", see(t))
-	m.expectMessage(1, []string{"exit 125", " ok "}, "accel", "each", "--claim", "gpu:0,1", "true")
+	m.expectMessage(1, []string{"exit 125", "is claimed by", " ok "}, "accel", "each", "--claim", "gpu:0,1", "true")
 }
 
 // crowd has shells run jobs, of which some are killed. It returns how many ran, and how many met another on their device.

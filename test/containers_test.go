@@ -87,7 +87,7 @@ func TestContainerFlags(t *testing.T) {
 func TestContainerRefusals(t *testing.T) {
 	t.Parallel()
 	for i, c := range []struct{ parts, line, want string }{
-		{"laptop", "docker nvidia", "nvidia"},
+		{"laptop", "docker nvidia", `no device matches "nvidia"`},
 		{"laptop", "docker", "expected PROFILE"},
 		{"laptop", "podman --no-such-flag gpu", "unknown flag"},
 		{"laptop", "dokcer gpu", "must be one of"},
@@ -112,7 +112,8 @@ func TestContainerRefusals(t *testing.T) {
 	}
 	m := newMachine(t)
 	for _, value := range []string{"x --privileged", "x\n--privileged", "x\t--privileged"} {
-		if got := m.run("accel", "env", "--format", "docker", "cpu", "A="+value); got.stdout != rejectedFlag+"\n" {
+		got := m.expectMessage(125, []string{"unquoted word"}, "accel", "env", "--format", "docker", "cpu", "A="+value)
+		if got.stdout != rejectedFlag+"\n" {
 			t.Errorf("%q gave %+v", value, got)
 		}
 	}

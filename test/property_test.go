@@ -3,6 +3,7 @@ package test
 import (
 	"flag"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -106,11 +107,14 @@ func TestAnyMachineProfileAndMask(t *testing.T) {
 		}
 
 		sliced := slices.DeleteFunc(slices.Clone(want), func(c card) bool { return !c.slice })
-		refused = refused || len(sliced) > 1
+		cause := `error: (no device matches|"[-a-z]+" needs \d+ devices)`
+		if !refused && len(sliced) > 1 {
+			refused, cause = true, "only by itself"
+		}
 		got := m.run(append(run, see(r))...)
 		if refused {
-			if got.status != 125 || got.stdout != "" {
-				r.Fatalf("%v with %v should be refused: %+v", run, m.env, got)
+			if got.status != 125 || got.stdout != "" || !regexp.MustCompile(cause).MatchString(got.stderr) {
+				r.Fatalf("%v with %v should be refused with %q: %+v", run, m.env, cause, got)
 			}
 			return
 		}

@@ -228,6 +228,7 @@ func TestRefusalLeavesAnInteractiveShellRunning(t *testing.T) {
 			term := openTerminal(t, scopeMachine(t, c.shell), c.command)
 			term.tmux("send-keys", "-l", c.typed)
 			term.await("status 125\nouter$")
+			term.await("(accel: error|unset): .*(TEXT|PATH)") // dash names the variable itself
 		})
 	}
 }

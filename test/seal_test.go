@@ -98,7 +98,7 @@ func TestWhatCannotBeSealedIsRefused(t *testing.T) {
 func TestSealMeetsStrictGraphicsAndIsReported(t *testing.T) {
 	t.Parallel()
 	m := sealable(t, "nvidia", "nvidia-graphics", "radeon")
-	m.expectMessage(125, []string{"--seal"}, "accel", "run", "--graphics", "strict", "nvidia:1,3", "true")
+	m.expectMessage(125, []string{"Vulkan still shows", "--seal"}, "accel", "run", "--graphics", "strict", "nvidia:1,3", "true")
 	m.expect("vulkan=12,14 egl=12,14", "accel", "run", "--seal", "--graphics", "strict", "nvidia:1,3", "env", "-u", "VK_DRIVER_FILES", "-u",
 		"VK_ICD_FILENAMES", seeGraphics(t))
 	m.expectMessage(0, nil, "accel", "check", "--seal", "--graphics", "strict", "nvidia:1,3")

@@ -77,7 +77,8 @@ func TestEnvIsQuotedForEachShell(t *testing.T) {
 		m.write("script", strings.ReplaceAll(evaluate, "%s", "awkward")+" && printenv TEXT\nprintenv SYCL_BE\n$SEE\n")
 		m.expect(awkward+" \nopencl=31 level_zero= cuda= hip=", shell, m.path("script"))
 		m.write("script", strings.ReplaceAll(evaluate, "%s", "nvidia")+" || echo failed\n")
-		if got := m.run(shell, m.path("script")); got.stdout != "failed\n" {
+		got := m.run(shell, m.path("script"))
+		if got.stdout != "failed\n" || !strings.Contains(got.stderr, `no device matches "nvidia"`) {
 			t.Errorf("%s: %+v", shell, got)
 		}
 	}

@@ -42,7 +42,7 @@ func TestOneDriversDevicesAreSplitOrTheUserIsTold(t *testing.T) {
 				auto, strict := append([]string{"accel", "run"}, order...), append([]string{"accel", "run", "--graphics", "strict"}, order...)
 				if !strings.HasPrefix(setUp, "new") && (setUp == "old" || !c.byOldLayer) {
 					m.expectMessage(125, []string{"Vulkan still shows"}, append(strict, "true")...)
-					m.expectMessage(1, nil, append([]string{"accel", "check", "--graphics", "strict"}, order...)...)
+					m.expectMessage(1, []string{"Vulkan still shows"}, append([]string{"accel", "check", "--graphics", "strict"}, order...)...)
 					m.expectMessage(0, []string{"Vulkan still shows"}, append([]string{"accel", "check"}, order...)...)
 					m.expectMessage(0, []string{"Vulkan still shows", "--graphics strict"}, append(auto, seeGraphics(t))...)
 					m.expect("", append(auto, "true")...)
