@@ -40,7 +40,7 @@ for arch in amd64 arm64; do
 	install -Dm644 cmd/accel/internal/shell/completion.bash "$tree/share/bash-completion/completions/accel"
 	install -Dm644 cmd/accel/internal/shell/completion.zsh "$tree/share/zsh/site-functions/_accel"
 	install -Dm644 cmd/accel/internal/shell/completion.fish "$tree/share/fish/vendor_completions.d/accel.fish"
-	install -Dm644 -t "$tree/share/doc/accel" README.md LICENSE profiles.example.toml
+	install -Dm644 -t "$tree/share/doc/accel" README.md CHANGELOG.md LICENSE profiles.example.toml
 	install -Dm644 -t "$tree/share/doc/accel/docs" docs/*.md
 	third_party_licences >"$tree/share/doc/accel/THIRD-PARTY-LICENSES"
 

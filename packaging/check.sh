@@ -38,7 +38,8 @@ shows '^6 ' wc -l dist/SHA256SUMS
 for arch in amd64 arm64; do
 	mkdir "$arch"
 	tar -xzf dist/*_$arch.tar.gz -C "$arch" --strip-components=1
-	for file in bin/accel accel.1.gz accel-profiles.5.gz completions/accel _accel accel.fish profiles.example.toml; do
+	for file in bin/accel accel.1.gz accel-profiles.5.gz completions/accel _accel accel.fish profiles.example.toml \
+		CHANGELOG.md; do
 		shows "$file\$" find "$arch"
 		shows "$file\$" dpkg-deb --contents dist/*_$arch.deb
 		shows "$file\$" rpm --query --list --package dist/*_$arch.rpm

@@ -33,7 +33,7 @@ func codeBlocks(t *testing.T, path, language string) []string {
 
 func pages() []string {
 	paths, _ := filepath.Glob("../docs/*.md")
-	return append(paths, "../README.md")
+	return append(paths, "../README.md", "../CHANGELOG.md")
 }
 
 func TestEveryProfileExampleLoads(t *testing.T) {
