@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/accel/accel/detect/internal/binding"
+	"github.com/accel/accel/detect/internal/cache"
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/machine"
 	"github.com/accel/accel/internal/mask"
@@ -17,13 +18,14 @@ import (
 
 // findAMD lists HIP's devices from the kernel's topology. A route's Mask is the number that ROCm
 // gives the GPU before any mask.
-func (s *survey) findAMD() {
+func (s *prober) findAMD() {
+	controlNode := hardware.GPUFamily(pciid.AMD).ControlNode
 	nodes := s.root.KFDNodes()
-	if len(nodes) == 0 || s.sealDenies("/dev/kfd") {
+	if len(nodes) == 0 || s.sealDenies(controlNode) {
 		return
 	}
-	hip := &listing{Driver: hardware.Driver{API: hardware.HIP, Kind: hardware.ROCm}}
-	s.listings = append(s.listings, hip)
+	hip := &driverResult{Driver: hardware.Driver{API: hardware.HIP, Kind: hardware.ROCm}}
+	s.compute = append(s.compute, hip)
 	// ROCm passes over a node that is absent or that a cgroup denies, and gives up on any other.
 	usable := func(path string) bool {
 		err := s.root.Access(path)
@@ -32,7 +34,7 @@ func (s *survey) findAMD() {
 		}
 		return err == nil
 	}
-	if !usable("/dev/kfd") {
+	if !usable(controlNode) {
 		return
 	}
 	if nodes = slices.DeleteFunc(nodes, func(node machine.KFDNode) bool { return !usable(node.RenderNode) }); hip.failure != "" {
@@ -46,12 +48,12 @@ func (s *survey) findAMD() {
 	for _, position := range mask.AMD(s.inventory.AMDUUIDs).ROCrView(s.inherited) {
 		seen := hip.sight(binding.Platform{Name: "HIP"}, s.describeNode(nodes[position]))
 		seen.route.Mask = strconv.Itoa(position)
-		hip.sightings = append(hip.sightings, seen)
+		hip.devices = append(hip.devices, seen)
 	}
 	s.env = s.env.Without(mask.Ordinal) // so that OpenCL lists the same GPUs in the same order, less those that ROCr drops
 }
 
-func (s *survey) describeNode(node machine.KFDNode) binding.Device {
+func (s *prober) describeNode(node machine.KFDNode) binding.Device {
 	return binding.Device{
 		Name:     cmp.Or(s.root.Text(machine.PCIDevices, node.Address, "product_name"), "AMD GPU") + " (" + node.Target + ")",
 		Type:     string(hardware.GPU),
@@ -63,7 +65,7 @@ func (s *survey) describeNode(node machine.KFDNode) binding.Device {
 
 // placeROCmOpenCL gives ROCm's OpenCL devices the addresses from the topology. Their own lack the
 // PCI domain, and count a partition as a function.
-func (s *survey) placeROCmOpenCL() {
+func (s *prober) placeROCmOpenCL() {
 	listings := s.of(hardware.ROCm)
 	if len(listings) == 0 {
 		return
@@ -72,12 +74,12 @@ func (s *survey) placeROCmOpenCL() {
 		s.numberWithoutTopology(listings[0])
 		return
 	}
-	nodes := listings[0].sightings
+	nodes := listings[0].devices
 	for _, l := range listings[1:] {
 		next := 0
-		for i := range l.sightings {
-			seen := &l.sightings[i]
-			found := slices.IndexFunc(nodes[next:], func(node sighting) bool {
+		for i := range l.devices {
+			seen := &l.devices[i]
+			found := slices.IndexFunc(nodes[next:], func(node reportedDevice) bool {
 				if seen.PCI == "" {
 					return seen.DeviceID == 0 || seen.DeviceID == node.DeviceID
 				}
@@ -99,11 +101,11 @@ func (s *survey) placeROCmOpenCL() {
 }
 
 // keepAMDAllocation applies the inherited masks that count after ROCr's, and puts the GPUs in their order.
-func (s *survey) keepAMDAllocation(listings []*listing) {
+func (s *prober) keepAMDAllocation(listings []*driverResult) {
 	allowed := mask.AMD(s.inventory.AMDUUIDs).InOrder(s.inherited, s.droppedByROCr(listings[1:]))
 	for _, l := range listings {
-		var kept []sighting
-		for _, seen := range l.sightings {
+		var kept []reportedDevice
+		for _, seen := range l.devices {
 			position, err := strconv.Atoi(seen.route.Mask)
 			if err == nil {
 				seen.route.Index = slices.Index(allowed, position)
@@ -113,18 +115,18 @@ func (s *survey) keepAMDAllocation(listings []*listing) {
 				kept = append(kept, seen)
 			}
 		}
-		l.sightings = kept
+		l.devices = kept
 	}
 }
 
 // droppedByROCr lists the GPUs whose ISA ROCr does not know. Its OpenCL tells, by leaving them out;
 // without that, they are those from before Vega.
-func (s *survey) droppedByROCr(openCL []*listing) []int {
+func (s *prober) droppedByROCr(openCL []*driverResult) []int {
 	var dropped []int
 	for position, node := range s.amdNodes {
 		known := !node.BeforeVega()
 		if len(openCL) > 0 {
-			known = openCL[0].count(func(seen sighting) bool { return seen.route.Mask == strconv.Itoa(position) }) > 0
+			known = openCL[0].count(func(seen reportedDevice) bool { return seen.route.Mask == strconv.Itoa(position) }) > 0
 		}
 		if !known && s.inventory.AMDUnlike {
 			dropped = append(dropped, position)
@@ -135,22 +137,36 @@ func (s *survey) droppedByROCr(openCL []*listing) []int {
 
 // numberWithoutTopology serves WSL2, where ROCm works without its kernel driver. The listed order
 // is ROCm's own only while no mask applies.
-func (s *survey) numberWithoutTopology(l *listing) {
+func (s *prober) numberWithoutTopology(l *driverResult) {
 	if slices.ContainsFunc([]string{mask.ROCR, mask.HIP, mask.Ordinal}, s.inherited.Has) {
 		return
 	}
-	s.inventory.AMDUUIDs = make([]string, len(l.sightings))
-	for i := range l.sightings {
-		l.sightings[i].route.Mask = strconv.Itoa(i)
+	s.inventory.AMDUUIDs = make([]string, len(l.devices))
+	for i := range l.devices {
+		l.devices[i].route.Mask = strconv.Itoa(i)
 	}
 }
 
 // amdNumberUnderMask works out from the inherited masks which number a listed GPU has without them, or is "".
-func (s *survey) amdNumberUnderMask(route hardware.Route) string {
+func (s *prober) amdNumberUnderMask(route hardware.Route) string {
 	const mostGPUs = 64
 	view := mask.AMD(make([]string, mostGPUs)).OpenCLView(s.env)
 	if route.Index >= len(view) {
 		return ""
 	}
 	return strconv.Itoa(view[route.Index])
+}
+
+// ignoresCUDAMask reports whether CUDA's mask means nothing for a family's GPUs, although its row lists the mask.
+// AMD's obey it only through HIP, and so only where ROCm numbers some GPU.
+func (p *prober) ignoresCUDAMask(family hardware.Family) bool {
+	return family.VendorID == pciid.AMD && len(p.inventory.AMDUUIDs) == 0
+}
+
+// addAMDToKey covers the kernel's topology, which changes when a card is partitioned.
+func addAMDToKey(key *cache.Key, root machine.Root) {
+	if root.Exists(hardware.GPUFamily(pciid.AMD).ControlNode) {
+		key.Listing(root.Path(root.KFDTopology(), "nodes"))
+		key.Text(root.Text(root.KFDTopology(), "generation_id"))
+	}
 }

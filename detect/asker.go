@@ -16,8 +16,8 @@ import (
 
 const announceAfter = 2 * time.Second
 
-// asker puts questions to probe children, and knows which are still out.
-type asker struct {
+// runner puts questions to probe children, and knows which are still out.
+type runner struct {
 	timeout time.Duration
 	// followUps bounds the children that ask a driver again, of which 64 GPUs need over a hundred.
 	followUps chan struct{}
@@ -28,12 +28,12 @@ type asker struct {
 	pending map[string]int
 }
 
-func newAsker(timeout time.Duration) *asker {
-	return &asker{timeout: timeout, followUps: make(chan struct{}, max(8, runtime.NumCPU())), pending: map[string]int{}}
+func newAsker(timeout time.Duration) *runner {
+	return &runner{timeout: timeout, followUps: make(chan struct{}, max(8, runtime.NumCPU())), pending: map[string]int{}}
 }
 
 // ask returns an error that completes a sentence about the driver.
-func (a *asker) ask(driver string, question child.Question) (binding.Answer, error) {
+func (a *runner) ask(driver string, question child.Question) (binding.Answer, error) {
 	a.note(driver, +1)
 	defer a.note(driver, -1)
 	answer, err := child.Ask(question, a.timeout)
@@ -49,7 +49,7 @@ func (a *asker) ask(driver string, question child.Question) (binding.Answer, err
 }
 
 // again asks a driver once more, with some variables set, and returns what it then lists.
-func (a *asker) again(l *listing, settings map[string]string) []sighting {
+func (a *runner) again(l *driverResult, settings map[string]string) []reportedDevice {
 	a.followUps <- struct{}{}
 	defer func() { <-a.followUps }()
 	question := l.question
@@ -60,14 +60,14 @@ func (a *asker) again(l *listing, settings map[string]string) []sighting {
 	if err != nil {
 		a.anyFailed.Store(true)
 	}
-	other := listing{Driver: l.Driver}
+	other := driverResult{Driver: l.Driver}
 	other.take(answer)
-	return other.sightings
+	return other.devices
 }
 
 // under asks a driver again for each value of a variable.
-func (a *asker) under(l *listing, variable string, values []string) [][]sighting {
-	lists := make([][]sighting, len(values))
+func (a *runner) under(l *driverResult, variable string, values []string) [][]reportedDevice {
+	lists := make([][]reportedDevice, len(values))
 	var group sync.WaitGroup
 	for i, value := range values {
 		group.Go(func() { lists[i] = a.again(l, map[string]string{variable: value}) })
@@ -79,26 +79,26 @@ func (a *asker) under(l *listing, variable string, values []string) [][]sighting
 // learnMasks finds which value of a variable leaves which device, by trying each. The listed order
 // is no guide: Intel's 22.49 driver lists an Arc first and masks it as 1. Devices that look alike
 // are paired with the values in order.
-func (a *asker) learnMasks(l *listing, variable string, values []string) (allLearnt bool) {
+func (a *runner) learnMasks(l *driverResult, variable string, values []string) (allLearnt bool) {
 	for i, left := range a.under(l, variable, values) {
 		if len(left) != 1 {
 			continue
 		}
-		if found := slices.IndexFunc(l.sightings, func(seen sighting) bool {
+		if found := slices.IndexFunc(l.devices, func(seen reportedDevice) bool {
 			return seen.route.Mask == "" && seen.looksLike(left[0])
 		}); found >= 0 {
-			l.sightings[found].route.Mask = values[i]
+			l.devices[found].route.Mask = values[i]
 		}
 	}
-	return !slices.ContainsFunc(l.sightings, func(seen sighting) bool { return seen.route.Mask == "" })
+	return !slices.ContainsFunc(l.devices, func(seen reportedDevice) bool { return seen.route.Mask == "" })
 }
 
 // looksLike leaves out the UUID, which without a PCI address changes with the mask.
-func (s sighting) looksLike(other sighting) bool {
+func (s reportedDevice) looksLike(other reportedDevice) bool {
 	return s.PCI == other.PCI && s.DeviceID == other.DeviceID && s.Name == other.Name
 }
 
-func (a *asker) note(driver string, change int) {
+func (a *runner) note(driver string, change int) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	if a.pending[driver] += change; a.pending[driver] == 0 {
@@ -106,7 +106,7 @@ func (a *asker) note(driver string, change int) {
 	}
 }
 
-func (a *asker) announceDelay(announce func(drivers []string)) (cancel func()) {
+func (a *runner) announceDelay(announce func(drivers []string)) (cancel func()) {
 	timer := time.AfterFunc(announceAfter, func() {
 		a.mutex.Lock()
 		defer a.mutex.Unlock()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/accel/accel/detect/internal/cache"
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/linker"
 	"github.com/accel/accel/internal/machine"
 	"github.com/accel/accel/internal/mask"
@@ -47,22 +48,16 @@ func cacheKey(options Options, places places) string {
 		key.File(dir)
 	}
 
-	for _, dir := range []string{machine.PCIDevices, "/sys/class/drm"} {
-		key.Listing(root.Path(dir))
+	key.Listing(root.Path(machine.PCIDevices))
+	for _, class := range hardware.NodeClasses() {
+		key.Listing(root.Path("/sys/class", class))
 	}
 	// Two jobs on a node can have equal variables, and cgroups that allow different GPUs.
 	for _, node := range root.Nodes() {
 		key.Text(node.Path, strconv.FormatBool(node.Denied == nil))
-		switch node.Path {
-		case "/dev/kfd":
-			key.Listing(root.Path(root.KFDTopology(), "nodes"))
-			key.Text(root.Text(root.KFDTopology(), "generation_id"))
-		case "/dev/nvidiactl":
-			key.Text(root.Names("/proc/driver/nvidia/gpus")...)
-			key.Text(migInstances(root)...)
-			key.Text(strconv.FormatBool(underMPS(env)))
-		}
 	}
+	addAMDToKey(key, root)
+	addNVIDIAToKey(key, root, env)
 	return key.String()
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 // describe adds to joined devices what only the kernel and the environment can say, and sorts them.
-func (s *survey) describe(devices []hardware.Device, cards []machine.Card) []hardware.Device {
+func (s *prober) describe(devices []hardware.Device, cards []machine.Card) []hardware.Device {
 	cpu := s.root.HostCPU()
 	devices[0].Name, devices[0].VendorID, devices[0].Memory = cpu.Name, cpu.VendorID, cpu.Memory
 	sharing, numbered := map[string]int{}, map[string]int{}
@@ -41,7 +41,7 @@ func (s *survey) describe(devices []hardware.Device, cards []machine.Card) []har
 		}
 		device.NearCPUs = s.root.NearCPUs(device.PCI)
 		if sharing[device.PCI] > 1 {
-			device.Part = hardware.GPUFamily(device.VendorID).Part + " " + strconv.Itoa(numbered[device.PCI])
+			device.Part = device.Family().Part + " " + strconv.Itoa(numbered[device.PCI])
 			numbered[device.PCI]++
 		}
 	}
@@ -59,7 +59,7 @@ func bestUUID(device hardware.Device) (uuid string) {
 }
 
 // placeInKFD knows that a partition of an AMD card has a render node of its own, which only the topology names.
-func (s *survey) placeInKFD(device *hardware.Device) {
+func (s *prober) placeInKFD(device *hardware.Device) {
 	node, found := kfdNodeOf(*device, s.amdNodes)
 	if !found {
 		return
@@ -81,14 +81,13 @@ func kfdNodeOf(device hardware.Device, usable []machine.KFDNode) (node machine.K
 
 // outsideAllocation catches a GPU that its vendor's mask hides, and that a driver which obeys no
 // mask, such as Mesa's, shows all the same.
-func (s *survey) outsideAllocation(device hardware.Device) string {
-	vendor := hardware.GPUFamily(device.VendorID)
+func (s *prober) outsideAllocation(device hardware.Device) string {
+	vendor := device.Family()
 	if slices.ContainsFunc(device.Routes, func(route hardware.Route) bool { return route.Driver == vendor.Driver }) {
 		return ""
 	}
 	for _, name := range vendor.Masks {
-		// CUDA's mask is AMD's only through HIP.
-		reaches := name != mask.CUDA || vendor.VendorID != pciid.AMD || len(s.inventory.AMDUUIDs) > 0
+		reaches := name != mask.CUDA || !s.ignoresCUDAMask(vendor)
 		if reaches && mask.InForce(s.inherited, name) {
 			return "is outside " + name + "=" + s.inherited.Get(name)
 		}

@@ -7,33 +7,32 @@ import (
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/machine"
 	"github.com/accel/accel/internal/mask"
-	"github.com/accel/accel/internal/pciid"
 	"github.com/accel/accel/internal/variables"
 )
 
-// doubt is a driver whose empty answer is believed no longer than a failure.
-type doubt struct {
+// suspectDriver is a driver whose empty answer is believed no longer than a failure.
+type suspectDriver struct {
 	Kind   hardware.DriverKind
 	Source string
 }
 
-func (s *survey) doubts(cards []machine.Card) []doubt {
-	var doubts []doubt
-	for _, l := range s.listings {
-		served := slices.ContainsFunc(s.of(l.Kind), func(other *listing) bool { return other.API == l.API }) // as beside a legacy driver
-		if l.Skipped || l.failure != "" || l.question.Through == "" || len(l.sightings) > 0 {
+func (s *prober) doubts(cards []machine.Card) []suspectDriver {
+	var doubts []suspectDriver
+	for _, l := range s.compute {
+		served := slices.ContainsFunc(s.of(l.Kind), func(other *driverResult) bool { return other.API == l.API }) // as beside a legacy driver
+		if l.Skipped || l.failure != "" || l.question.Through == "" || len(l.devices) > 0 {
 			continue
 		}
-		if driver := hardware.DriverOf(l.Kind); driver.VendorID != 0 && !served && s.hasUsableGPU(driver.VendorID, cards) ||
+		if driver := hardware.DriverOf(l.Kind); driver.VendorID != 0 && !served && s.hasUsableGPU(hardware.GPUFamily(driver.VendorID), cards) ||
 			driver.VendorID == 0 && s.isSwitchedOn(driver, cards) {
-			doubts = append(doubts, doubt{l.Kind, l.source()})
+			doubts = append(doubts, suspectDriver{l.Kind, l.source()})
 		}
 	}
 	return doubts
 }
 
 // isSwitchedOn tells whether a driver that no GPU's maker wrote has been given a device to list.
-func (s *survey) isSwitchedOn(driver hardware.DriverInfo, cards []machine.Card) bool {
+func (s *prober) isSwitchedOn(driver hardware.DriverInfo, cards []machine.Card) bool {
 	names := func(variable string, words ...string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(s.inherited.Get(variable), word) })
 	}
@@ -48,35 +47,43 @@ func (s *survey) isSwitchedOn(driver hardware.DriverInfo, cards []machine.Card) 
 	return driver.Type == hardware.CPU || driver.Emulator
 }
 
-// hasUsableGPU looks for a card that is bound, whose node may be opened, and that no mask hides outright.
-func (s *survey) hasUsableGPU(vendorID uint32, cards []machine.Card) bool {
-	vendor := hardware.GPUFamily(vendorID)
-	bound := func(card machine.Card) bool {
-		return card.VendorID == vendorID && slices.Contains(vendor.KernelDrivers, card.KernelDriver)
-	}
+// hasUsableGPU reports whether a family's own driver has a GPU to list: one that is bound to its kernel driver, whose
+// node may be opened, and that no mask hides outright.
+func (p *prober) hasUsableGPU(family hardware.Family, cards []machine.Card) bool {
 	switch {
-	case s.hidesAll(vendor):
+	case p.maskHidesAll(family):
 		return false
-	case vendorID == pciid.AMD:
-		return len(s.amdNodes) > 0
+	case family.Driver == hardware.ROCm:
+		return len(p.amdNodes) > 0
+	case family.Driver == hardware.NVIDIA:
+		return slices.ContainsFunc(p.usableNodes(), leadsToNVIDIACard)
 	}
-	nodes := s.root.CardNodes()
-	return slices.ContainsFunc(s.root.Nodes(), func(node machine.Node) bool {
-		if s.sealDenies(node.Path) {
-			return false
+	cardNodes := p.root.CardNodes()
+	for _, node := range p.usableNodes() {
+		if !hardware.AnyMatches(family.OwnNodes, node.Path) {
+			continue
 		}
-		if vendorID == pciid.NVIDIA { // under WSL2, Windows brings NVIDIA's library only with a card
-			return node.Denied == nil && (node.IsNVIDIACard() || node.Path == "/dev/dxg")
+		for _, card := range cards {
+			own := cardNodes[card.Address]
+			mayOwnNode := own == nil || slices.Contains(own, node.Path)
+			if card.VendorID == family.VendorID && card.IsBound() && mayOwnNode {
+				return true
+			}
 		}
-		own := slices.ContainsFunc(cards, func(card machine.Card) bool {
-			return bound(card) && (nodes[card.Address] == nil || slices.Contains(nodes[card.Address], node.Path))
-		})
-		return node.Denied == nil && strings.HasPrefix(node.Path, vendor.Node) && own
+	}
+	return false
+}
+
+// usableNodes lists the device nodes that a probe child can open.
+func (p *prober) usableNodes() []machine.Node {
+	return slices.DeleteFunc(p.root.Nodes(), func(node machine.Node) bool {
+		return node.Denied != nil || p.sealDenies(node.Path)
 	})
 }
 
-func (s *survey) hidesAll(vendor hardware.Family) bool {
-	return slices.ContainsFunc(vendor.Masks, func(name string) bool {
-		return mask.InForce(s.inherited, name) && mask.NamesNothing(s.inherited.Get(name))
+// maskHidesAll reports whether an inherited mask is meant to hide every device of a family.
+func (p *prober) maskHidesAll(family hardware.Family) bool {
+	return slices.ContainsFunc(family.Masks, func(name string) bool {
+		return mask.InForce(p.inherited, name) && mask.NamesNothing(p.inherited.Get(name))
 	})
 }

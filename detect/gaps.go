@@ -5,20 +5,19 @@ import (
 
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/machine"
-	"github.com/accel/accel/internal/pciid"
 )
 
 // gaps looks for the cards that a driver which gave no list might have listed, in compute and in Vulkan.
-func (s *survey) gaps(cards []machine.Card, doubts []doubt) (gaps []hardware.Gap) {
+func (s *prober) gaps(cards []machine.Card, doubts []suspectDriver) (gaps []hardware.Gap) {
 	for _, vendor := range hardware.GPUFamilies() {
 		for _, vulkan := range []bool{false, true} {
 			gap := s.silence(vendor, vulkan, doubts)
-			if gap.Cause == "" || s.hidesAll(vendor) {
+			if gap.Cause == "" || s.maskHidesAll(vendor) {
 				continue
 			}
 			for _, card := range cards {
-				gap.PCI, gap.Integrated = card.Address, vendor.VendorID == pciid.Intel && card.Address == "0000:00:02.0"
-				if card.VendorID == vendor.VendorID && slices.Contains(vendor.KernelDrivers, card.KernelDriver) && !s.fills(gap) {
+				gap.PCI, gap.Integrated = card.Address, card.Address == vendor.IntegratedAddress
+				if card.VendorID == vendor.VendorID && card.IsBound() && !s.fills(gap) {
 					gaps = append(gaps, gap)
 				}
 			}
@@ -31,9 +30,9 @@ func (s *survey) gaps(cards []machine.Card, doubts []doubt) (gaps []hardware.Gap
 }
 
 // silence returns a gap without a place, whose Cause is "" if each driver for the vendor's GPUs has answered.
-func (s *survey) silence(vendor hardware.Family, vulkan bool, doubts []doubt) hardware.Gap {
+func (s *prober) silence(vendor hardware.Family, vulkan bool, doubts []suspectDriver) hardware.Gap {
 	gap := hardware.Gap{VendorID: vendor.VendorID, Vulkan: vulkan}
-	for _, l := range slices.Concat(s.listings, s.graphics) {
+	for _, l := range slices.Concat(s.compute, s.graphics) {
 		driver := hardware.DriverOf(l.Kind)
 		own, mesas := driver.VendorID == vendor.VendorID, driver.AnyGPU && driver.Type == hardware.GPU
 		switch {
@@ -42,7 +41,7 @@ func (s *survey) silence(vendor hardware.Family, vulkan bool, doubts []doubt) ha
 			gap.Cause, gap.Skipped = l.source()+" "+l.failure, false
 		case own && l.Skipped:
 			gap.Cause, gap.Skipped = l.source()+" is skipped", true
-		case own && slices.Contains(doubts, doubt{l.Kind, l.source()}):
+		case own && slices.Contains(doubts, suspectDriver{l.Kind, l.source()}):
 			gap.Cause, gap.Skipped = l.source()+" lists nothing", false
 		}
 	}
@@ -50,7 +49,7 @@ func (s *survey) silence(vendor hardware.Family, vulkan bool, doubts []doubt) ha
 }
 
 // fills reports whether another driver has listed the card.
-func (s *survey) fills(gap hardware.Gap) bool {
+func (s *prober) fills(gap hardware.Gap) bool {
 	return slices.ContainsFunc(s.inventory.Devices, func(device hardware.Device) bool {
 		_, listed := device.Route(hardware.Vulkan)
 		if !gap.Vulkan {

@@ -15,7 +15,7 @@ import (
 )
 
 // findGraphics asks each Vulkan driver without a loader, and each EGL vendor alone through glvnd.
-func (s *survey) findGraphics(cards []machine.Card) {
+func (s *prober) findGraphics(cards []machine.Card) {
 	known := variables.All()
 	env := s.env.Without(known.Names(variables.Vulkan | variables.OpenGL)...)
 	s.addGraphics(hardware.Vulkan, s.places.vulkan, func(driver hardware.Driver) child.Question {
@@ -29,21 +29,21 @@ func (s *survey) findGraphics(cards []machine.Card) {
 	// Distributions install every vendor's driver. Without its hardware, one of theirs is not worth a child, and one that is
 	// left unasked must not pass for hiding a card.
 	present := s.vendorsWithHardware(cards)
-	s.graphics = slices.DeleteFunc(s.graphics, func(l *listing) bool {
+	s.graphics = slices.DeleteFunc(s.graphics, func(l *driverResult) bool {
 		owner := hardware.DriverOf(l.Kind).VendorID
 		packaged := strings.HasPrefix(l.Files[0], "/usr/share/") && l.Kind != hardware.NVIDIAGraphics // NVIDIA's makes its own nodes
 		return owner != 0 && !slices.Contains(present, owner) && (packaged || l.Skipped && len(present) > 0)
 	})
 }
 
-func (s *survey) addGraphics(api hardware.API, places []icd.Place, question func(hardware.Driver) child.Question) {
+func (s *prober) addGraphics(api hardware.API, places []icd.Place, question func(hardware.Driver) child.Question) {
 	manifests := icd.ReadManifests(places)
 	var seen []os.FileInfo
 	for _, manifest := range manifests {
 		if manifest.Foreign {
 			continue
 		}
-		l := &listing{Driver: hardware.Driver{API: api, Kind: hardware.OtherGraphics, Library: manifest.Library, Files: []string{manifest.File}}}
+		l := &driverResult{Driver: hardware.Driver{API: api, Kind: hardware.OtherGraphics, Library: manifest.Library, Files: []string{manifest.File}}}
 		if driver := hardware.DriverIn(manifest.Library); driver.Graphics {
 			l.Kind = driver.Kind
 		}
@@ -75,10 +75,10 @@ func (s *survey) addGraphics(api hardware.API, places []icd.Place, question func
 }
 
 // joinGraphics adds routes to the devices that compute drivers listed, and the GPUs that only Vulkan reaches.
-func joinGraphics(devices []hardware.Device, listings []*listing) []hardware.Device {
+func joinGraphics(devices []hardware.Device, listings []*driverResult) []hardware.Device {
 	for i, l := range listings {
 		known := len(devices)
-		for place, seen := range l.sightings {
+		for place, seen := range l.devices {
 			same := samePhysicalDevices(devices[:known], l, place)
 			if len(same) == 0 && l.API == hardware.Vulkan {
 				same = []int{len(devices)}
@@ -89,7 +89,7 @@ func joinGraphics(devices []hardware.Device, listings []*listing) []hardware.Dev
 			}
 			for _, position := range same {
 				// A driver that the user has named stands in for the one that is installed.
-				replaced := !l.named && slices.ContainsFunc(listings[:i], func(earlier *listing) bool {
+				replaced := !l.named && slices.ContainsFunc(listings[:i], func(earlier *driverResult) bool {
 					return earlier.named && earlier.API == l.API && slices.ContainsFunc(devices[position].Routes, earlier.gave)
 				})
 				seen.route.Replaced = replaced
@@ -100,13 +100,13 @@ func joinGraphics(devices []hardware.Device, listings []*listing) []hardware.Dev
 	return devices
 }
 
-func (l *listing) gave(route hardware.Route) bool {
+func (l *driverResult) gave(route hardware.Route) bool {
 	return route.API == l.API && route.Library == l.Library
 }
 
 // samePhysicalDevices goes by address, then by UUID, then by id and order. There are several where a card is listed in parts.
-func samePhysicalDevices(devices []hardware.Device, l *listing, place int) []int {
-	seen := l.sightings[place]
+func samePhysicalDevices(devices []hardware.Device, l *driverResult, place int) []int {
+	seen := l.devices[place]
 	if hardware.Type(seen.Type) == hardware.CPU {
 		return []int{0}
 	}
@@ -122,7 +122,7 @@ func samePhysicalDevices(devices []hardware.Device, l *listing, place int) []int
 	if placed := where(func(device hardware.Device) bool { return seen.PCI != "" && device.PCI == seen.PCI }); placed != nil {
 		return placed
 	}
-	unique := seen.UUID != "" && l.count(func(other sighting) bool { return other.UUID == seen.UUID }) == 1
+	unique := seen.UUID != "" && l.count(func(other reportedDevice) bool { return other.UUID == seen.UUID }) == 1
 	hasUUID := func(route hardware.Route) bool { return unique && strings.TrimPrefix(route.UUID, "GPU-") == seen.UUID }
 	if named := where(func(device hardware.Device) bool { return slices.ContainsFunc(device.Routes, hasUUID) }); len(named) == 1 {
 		return named
@@ -131,13 +131,15 @@ func samePhysicalDevices(devices []hardware.Device, l *listing, place int) []int
 		return nil
 	}
 	// Order means something only where both list all of the model.
-	isTwin := func(other sighting) bool { return other.VendorID == seen.VendorID && other.DeviceID == seen.DeviceID }
+	isTwin := func(other reportedDevice) bool {
+		return other.VendorID == seen.VendorID && other.DeviceID == seen.DeviceID
+	}
 	twins := where(func(device hardware.Device) bool {
 		return device.DeviceID == seen.DeviceID || device.DeviceID == 0 && device.Name == seen.Name
 	})
 	if len(twins) != l.count(isTwin) {
 		return nil
 	}
-	before := listing{sightings: l.sightings[:place]}
+	before := driverResult{devices: l.devices[:place]}
 	return twins[before.count(isTwin):][:1]
 }

@@ -6,11 +6,10 @@ import (
 	"strings"
 
 	"github.com/accel/accel/internal/hardware"
-	"github.com/accel/accel/internal/pciid"
 )
 
 // identify gives each device its ID, and notes the tiles that it stands for.
-func (s *survey) identify(devices []hardware.Device) {
+func (s *prober) identify(devices []hardware.Device) {
 	earlier := map[hardware.ID]int{}
 	for i := range devices {
 		device := &devices[i]
@@ -33,7 +32,7 @@ func (s *survey) identify(devices []hardware.Device) {
 
 // ownRoute is the one through the vendor's own API, or else the first compute route, or else the zero Route.
 func ownRoute(device hardware.Device) hardware.Route {
-	if route, found := device.Route(hardware.GPUFamily(device.VendorID).API); found {
+	if route, found := device.Route(device.Family().API); found {
 		return route
 	}
 	if routes := device.ComputeRoutes(); len(routes) > 0 {
@@ -43,12 +42,12 @@ func ownRoute(device hardware.Device) hardware.Route {
 }
 
 // cardWithoutAddress serves WSL2. An entry in Intel's or AMD's mask is a number from before any mask, and so lasts.
-func (s *survey) cardWithoutAddress(device hardware.Device, route hardware.Route) string {
+func (s *prober) cardWithoutAddress(device hardware.Device, route hardware.Route) string {
 	entry, _, _ := strings.Cut(route.Mask, ".")
 	if entry == "" && route.Driver == hardware.ROCm {
 		entry = s.amdNumberUnderMask(route)
 	}
-	if entry == "" || device.VendorID == pciid.NVIDIA {
+	if entry == "" || device.Family().PreferUUID {
 		entry = cmp.Or(device.UUID, device.Name)
 	}
 	return fmt.Sprintf("%x %s", device.VendorID, entry)

@@ -16,7 +16,7 @@ import (
 const spareIndices = 4
 
 // learnIntel asks Intel's GPU drivers what their first answer left open.
-func (s *survey) learnIntel() {
+func (s *prober) learnIntel() {
 	inherited := s.inherited.Get(mask.Intel)
 	s.noteIntelConfigFile()
 	s.questionIntel(inherited)
@@ -26,7 +26,7 @@ func (s *survey) learnIntel() {
 	}
 	// Drivers of different ages sort differently, and agree on PCI order. That order would change
 	// the meaning of an inherited mask, so only here can it be used.
-	if s.inherited.Get(mask.IntelPCIOrder) != "1" && slices.ContainsFunc(join(s.listings), masksDisagree) {
+	if s.inherited.Get(mask.IntelPCIOrder) != "1" && slices.ContainsFunc(join(s.compute), masksDisagree) {
 		s.inventory.IntelPCIOrder = true
 		listings := s.of(hardware.IntelGPU)
 		for _, l := range listings {
@@ -38,16 +38,16 @@ func (s *survey) learnIntel() {
 }
 
 // noteIntelConfigFile checks whether such a file matters, since only some builds read one.
-func (s *survey) noteIntelConfigFile() {
+func (s *prober) noteIntelConfigFile() {
 	files := mask.IntelConfigFiles()
-	if len(files) > 0 && slices.ContainsFunc(s.of(hardware.IntelGPU), func(l *listing) bool {
-		return len(s.asker.again(l, map[string]string{mask.Intel: mask.Nothing})) > 0
+	if len(files) > 0 && slices.ContainsFunc(s.of(hardware.IntelGPU), func(l *driverResult) bool {
+		return len(s.runner.again(l, map[string]string{mask.Intel: mask.Nothing})) > 0
 	}) {
 		s.inventory.IntelConfigFile = files[0]
 	}
 }
 
-func (s *survey) questionIntel(inherited string) {
+func (s *prober) questionIntel(inherited string) {
 	var group sync.WaitGroup
 	for _, l := range s.of(hardware.IntelGPU) {
 		group.Go(func() {
@@ -60,34 +60,34 @@ func (s *survey) questionIntel(inherited string) {
 	group.Wait()
 }
 
-func (s *survey) learnIntelMasks(l *listing, inherited string) {
+func (s *prober) learnIntelMasks(l *driverResult, inherited string) {
 	if mask.IntelRestricts(inherited) {
-		s.asker.learnMasks(l, mask.Intel, mask.IntelByCard(inherited))
+		s.runner.learnMasks(l, mask.Intel, mask.IntelByCard(inherited))
 		return
 	}
-	candidates := mask.Indices(len(l.sightings) + spareIndices)
-	if listed := len(l.sightings); !s.asker.learnMasks(l, mask.Intel, candidates[:listed]) {
-		s.asker.learnMasks(l, mask.Intel, candidates[listed:])
+	candidates := mask.Indices(len(l.devices) + spareIndices)
+	if listed := len(l.devices); !s.runner.learnMasks(l, mask.Intel, candidates[:listed]) {
+		s.runner.learnMasks(l, mask.Intel, candidates[listed:])
 	}
 }
 
 // learnEmulation finds out which of the GPUs without fp64 gain it from the emulation variables.
-func (s *survey) learnEmulation(l *listing) {
-	if !slices.ContainsFunc(l.sightings, func(seen sighting) bool { return !seen.FP64 }) {
+func (s *prober) learnEmulation(l *driverResult) {
+	if !slices.ContainsFunc(l.devices, func(seen reportedDevice) bool { return !seen.FP64 }) {
 		return
 	}
 	switches := map[string]string{}
 	for _, name := range mask.IntelFP64Switches() {
 		switches[name] = "1"
 	}
-	emulating := s.asker.again(l, switches)
+	emulating := s.runner.again(l, switches)
 	switchedOn := slices.ContainsFunc(mask.IntelFP64Variables(), func(name string) bool {
 		return name != "IGC_EnableDPEmulation" && s.inherited.Get(name) == "1" // that one tells only the compiler
 	})
-	for i := range l.sightings {
-		seen := &l.sightings[i]
+	for i := range l.devices {
+		seen := &l.devices[i]
 		seen.route.CanEmulateFP64 = !seen.FP64 &&
-			slices.ContainsFunc(emulating, func(other sighting) bool { return other.FP64 && other.looksLike(*seen) })
+			slices.ContainsFunc(emulating, func(other reportedDevice) bool { return other.FP64 && other.looksLike(*seen) })
 		if seen.route.CanEmulateFP64 && switchedOn {
 			seen.route.FP64 = hardware.EmulatedFP64
 		}
@@ -96,13 +96,13 @@ func (s *survey) learnEmulation(l *listing) {
 
 // countsUnlikeSlurm reports whether the inherited mask shows something else when it is read as
 // Slurm meant it: whole cards, in PCI order.
-func (s *survey) countsUnlikeSlurm(l *listing) bool {
+func (s *prober) countsUnlikeSlurm(l *driverResult) bool {
 	if s.inherited.Get(mask.IntelHierarchy) == "COMPOSITE" && s.inherited.Get(mask.IntelPCIOrder) == "1" {
 		return false
 	}
-	meant := s.asker.again(l, map[string]string{mask.IntelHierarchy: "COMPOSITE", mask.IntelPCIOrder: "1"})
-	return len(meant) != len(l.sightings) || slices.ContainsFunc(l.sightings, func(seen sighting) bool {
-		return !slices.ContainsFunc(meant, func(other sighting) bool { return other.looksLike(seen) && other.Tiles == seen.Tiles })
+	meant := s.runner.again(l, map[string]string{mask.IntelHierarchy: "COMPOSITE", mask.IntelPCIOrder: "1"})
+	return len(meant) != len(l.devices) || slices.ContainsFunc(l.devices, func(seen reportedDevice) bool {
+		return !slices.ContainsFunc(meant, func(other reportedDevice) bool { return other.looksLike(seen) && other.Tiles == seen.Tiles })
 	})
 }
 

@@ -8,14 +8,14 @@ import (
 )
 
 // join turns what each driver listed into devices. The first device is the CPU, still unnamed.
-func join(listings []*listing) []hardware.Device {
+func join(listings []*driverResult) []hardware.Device {
 	// The vendors' own drivers come first, so that a device is described by the one that knows best.
 	listings = slices.Clone(listings)
-	slices.SortStableFunc(listings, func(a, b *listing) int { return cmp.Compare(authority(a), authority(b)) })
+	slices.SortStableFunc(listings, func(a, b *driverResult) int { return cmp.Compare(authority(a), authority(b)) })
 	devices := []hardware.Device{{Type: hardware.CPU}}
 	for _, l := range listings {
 		known := len(devices)
-		for _, seen := range l.sightings {
+		for _, seen := range l.devices {
 			same := sameDevices(devices[:known], l, seen)
 			if len(same) == 0 {
 				same = []int{len(devices)}
@@ -37,7 +37,7 @@ func join(listings []*listing) []hardware.Device {
 	return devices
 }
 
-func authority(l *listing) int {
+func authority(l *driverResult) int {
 	switch {
 	case l.API != hardware.OpenCL:
 		return 0
@@ -49,7 +49,7 @@ func authority(l *listing) int {
 
 // sameDevices finds the known device that a sighting is of. There are several only where this
 // driver shows as one card what another shows in parts.
-func sameDevices(devices []hardware.Device, l *listing, seen sighting) []int {
+func sameDevices(devices []hardware.Device, l *driverResult, seen reportedDevice) []int {
 	if hardware.Type(seen.Type) == hardware.CPU && !seen.route.Emulator {
 		return []int{0}
 	}
@@ -72,11 +72,11 @@ func sameDevices(devices []hardware.Device, l *listing, seen sighting) []int {
 		case device.DeviceID != 0 && seen.DeviceID != 0:
 			return false
 		default: // only order is left, which means something only if both list all of the vendor's
-			return device.Name != seen.Name && len(kin) != l.count(func(other sighting) bool { return other.VendorID == seen.VendorID })
+			return device.Name != seen.Name && len(kin) != l.count(func(other reportedDevice) bool { return other.VendorID == seen.VendorID })
 		}
 	})
 	if len(candidates) > 1 && seen.PCI != "" && devices[candidates[0]].PCI == seen.PCI && seen.route.Driver != hardware.NVIDIA &&
-		seen.route.Driver != hardware.ROCm && l.count(func(other sighting) bool { return other.PCI == seen.PCI }) == 1 {
+		seen.route.Driver != hardware.ROCm && l.count(func(other reportedDevice) bool { return other.PCI == seen.PCI }) == 1 {
 		return candidates
 	}
 	for _, i := range candidates {
@@ -89,9 +89,9 @@ func sameDevices(devices []hardware.Device, l *listing, seen sighting) []int {
 	return candidates[:min(1, len(candidates))]
 }
 
-func (l *listing) count(counts func(sighting) bool) int {
+func (l *driverResult) count(counts func(reportedDevice) bool) int {
 	total := 0
-	for _, seen := range l.sightings {
+	for _, seen := range l.devices {
 		if counts(seen) {
 			total++
 		}

@@ -5,14 +5,13 @@ import (
 
 	"github.com/accel/accel/detect/internal/binding"
 	"github.com/accel/accel/internal/hardware"
-	"github.com/accel/accel/internal/pciid"
 )
 
 // reportedKind tells a driver by what it says of itself. Vendor ids will not do: PoCL before 6.0
 // reports the PCI host bridge's.
 func reportedKind(api hardware.API, platform binding.Platform, device binding.Device) hardware.DriverKind {
 	named := func(part string) bool { return strings.Contains(platform.Name, part) }
-	intelGPU := hardware.Type(device.Type) == hardware.GPU && device.VendorID == pciid.Intel
+	intelGPU := hardware.FamilyOf(hardware.Type(device.Type), device.VendorID).Driver == hardware.IntelGPU
 	switch {
 	case api == hardware.CUDA, named("NVIDIA CUDA"):
 		return hardware.NVIDIA

@@ -15,7 +15,7 @@ import (
 const levelZeroLoader = "libze_loader.so.1"
 
 // findLevelZero looks for the drivers that the loader would, and asks each alone through the loader.
-func (s *survey) findLevelZero() {
+func (s *prober) findLevelZero() {
 	names := mask.Entries(s.inherited.Get(variables.LevelZeroDrivers))
 	if len(names) == 0 {
 		names = []string{"libze_intel_gpu.so.1", "libze_intel_gpu_legacy1.so.1", "libze_intel_vpu.so.1", "libze_intel_npu.so.1"}

@@ -8,11 +8,11 @@ import (
 	"github.com/accel/accel/internal/hardware"
 )
 
-// listing is one driver and what it said.
-type listing struct {
+// driverResult is one driver and what it said.
+type driverResult struct {
 	hardware.Driver
-	question  child.Question
-	sightings []sighting
+	question child.Question
+	devices  []reportedDevice
 	// failure completes a sentence about the driver, or is "".
 	failure string
 	// missing marks a failure that only a new file can cure.
@@ -21,14 +21,14 @@ type listing struct {
 	named bool
 }
 
-// sighting is one device as one driver reported it.
-type sighting struct {
+// reportedDevice is one device as one driver reported it.
+type reportedDevice struct {
 	binding.Device
 	route hardware.Route
 }
 
-func (l *listing) take(answer binding.Answer) {
-	l.sightings, l.EmptyPlatforms = nil, nil
+func (l *driverResult) take(answer binding.Answer) {
+	l.devices, l.EmptyPlatforms = nil, nil
 	for _, platform := range answer.Platforms {
 		if len(platform.Devices) == 0 && l.API == hardware.OpenCL {
 			l.EmptyPlatforms = append(l.EmptyPlatforms, platform.Name)
@@ -37,17 +37,17 @@ func (l *listing) take(answer binding.Answer) {
 			}
 		}
 		for _, device := range platform.Devices {
-			l.sightings = append(l.sightings, l.sight(platform, device))
+			l.devices = append(l.devices, l.sight(platform, device))
 		}
 	}
-	if len(l.sightings) > 0 {
-		l.Kind = l.sightings[0].route.Driver
+	if len(l.devices) > 0 {
+		l.Kind = l.devices[0].route.Driver
 	}
 }
 
-func (l *listing) sight(platform binding.Platform, device binding.Device) sighting {
+func (l *driverResult) sight(platform binding.Platform, device binding.Device) reportedDevice {
 	route := hardware.Route{
-		API: l.API, Driver: reportedKind(l.API, platform, device), Library: l.Library, Index: len(l.sightings),
+		API: l.API, Driver: reportedKind(l.API, platform, device), Library: l.Library, Index: len(l.devices),
 		Name: device.Name, VendorID: device.VendorID, UUID: device.UUID,
 		Platform: platform.Name, DriverVersion: device.DriverVersion,
 		FP64: hardware.NoFP64, FP16: device.FP16, USM: device.USM, SPIRV: device.SPIRV, Extensions: device.Extensions,
@@ -64,12 +64,12 @@ func (l *listing) sight(platform binding.Platform, device binding.Device) sighti
 	} else if device.FP64 {
 		route.FP64 = hardware.NativeFP64
 	}
-	return sighting{device, route}
+	return reportedDevice{device, route}
 }
 
-func (l *listing) source() string {
+func (l *driverResult) source() string {
 	if len(l.Files) > 0 {
 		return l.Files[0]
 	}
-	return cmp.Or(l.Library, "/dev/kfd")
+	return cmp.Or(l.Library, hardware.GPUFamily(hardware.DriverOf(l.Kind).VendorID).ControlNode)
 }

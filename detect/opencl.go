@@ -13,7 +13,7 @@ import (
 	"github.com/accel/accel/internal/variables"
 )
 
-func (s *survey) findOpenCL() {
+func (s *prober) findOpenCL() {
 	sources := s.places.sources
 	// Containers are given NVIDIA's library, and seldom its .icd file.
 	if s.inherited.Get(variables.OpenCLVendors) == "" && s.find(nvidiaOpenCL) != "" {
@@ -47,10 +47,10 @@ func (s *survey) findOpenCL() {
 
 // learnPoCL notes the word in POCL_DEVICES for each device. "pthread" is the one for the CPU that
 // every version knows.
-func (s *survey) learnPoCL() {
+func (s *prober) learnPoCL() {
 	for _, l := range s.of(hardware.PoCL) {
-		for i := range l.sightings {
-			seen := &l.sightings[i]
+		for i := range l.devices {
+			seen := &l.devices[i]
 			if hardware.Type(seen.Type) != hardware.CPU {
 				seen.route.Mask = hardware.GPUFamily(seen.VendorID).PoCLDriver
 				continue
@@ -66,24 +66,24 @@ func (s *survey) learnPoCL() {
 }
 
 // learnRusticl tries RUSTICL_ENABLE=DRIVER:INDEX for each Mesa driver that may be behind a device.
-func (s *survey) learnRusticl() {
+func (s *prober) learnRusticl() {
 	for _, l := range s.of(hardware.Rusticl) {
-		if len(l.sightings) == 1 {
+		if len(l.devices) == 1 {
 			continue
 		}
 		var values []string
-		for _, seen := range l.sightings {
-			for index := range len(l.sightings) + spareIndices {
+		for _, seen := range l.devices {
+			for index := range len(l.devices) + spareIndices {
 				if value := mesaDriver(seen) + ":" + strconv.Itoa(index); !slices.Contains(values, value) {
 					values = append(values, value)
 				}
 			}
 		}
-		s.asker.learnMasks(l, variables.RusticlDevices, values)
+		s.runner.learnMasks(l, variables.RusticlDevices, values)
 	}
 }
 
-func mesaDriver(seen sighting) string {
+func mesaDriver(seen reportedDevice) string {
 	if strings.HasPrefix(seen.Name, "zink") {
 		return "zink"
 	}

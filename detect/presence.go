@@ -2,44 +2,53 @@ package detect
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/linker"
 	"github.com/accel/accel/internal/machine"
-	"github.com/accel/accel/internal/pciid"
 )
 
-// vendorsWithHardware errs towards "present", since the cost is a needless mask and not a leaked device.
-func (s *survey) vendorsWithHardware(cards []machine.Card) []uint32 {
+// vendorsWithHardware lists the vendors that may have a GPU here, by the cards on the bus and by the device nodes.
+// It errs towards "present", since that costs a needless mask, and "absent" could leave a device visible.
+func (p *prober) vendorsWithHardware(cards []machine.Card) []uint32 {
 	var present []uint32
 	for _, card := range cards {
 		present = append(present, card.VendorID)
 	}
-	listsBus := len(s.root.Names(machine.PCIDevices)) > 0
-	for _, node := range s.root.Nodes() {
-		switch {
-		case node.Path == "/dev/dxg":
-			present = append(present, pciid.Intel, pciid.NVIDIA, pciid.AMD)
-		case node.Path == "/dev/kfd":
-			present = append(present, pciid.AMD)
-		case strings.HasPrefix(node.Path, "/dev/nvidia"):
-			present = append(present, pciid.NVIDIA)
-		case !listsBus:
-			present = append(present, pciid.Intel, pciid.AMD) // a render node, and no sysfs to say whose
+	busIsListed := len(p.root.Names(machine.PCIDevices)) > 0
+	for _, node := range p.root.Nodes() {
+		owner, hasOneOwner := hardware.FamilyOfNode(node.Path)
+		for _, family := range hardware.GPUFamilies() {
+			isOwner := hasOneOwner && owner.Type == hardware.GPU && owner.VendorID == family.VendorID
+			// Without the bus, nothing says whose a node of a common kind is.
+			mayBeOwner := !hasOneOwner && !busIsListed && computesThroughCommonNodes(family)
+			if isOwner || mayBeOwner || node.Path == hardware.WSLNode {
+				present = append(present, family.VendorID)
+			}
 		}
 	}
 	return present
 }
 
-// vendorsPresent adds those that have only a compute driver here.
-func (s *survey) vendorsPresent(cards []machine.Card) []uint32 {
-	present := s.vendorsWithHardware(cards)
-	for _, l := range s.listings {
-		if owner := hardware.DriverOf(l.Kind).VendorID; owner != 0 {
+// computesThroughCommonNodes reports whether a family's GPUs compute through a kind of node that any vendor's may have.
+func computesThroughCommonNodes(family hardware.Family) bool {
+	unknownVendor := hardware.GPUFamily(0)
+	return len(family.OwnNodes) > 0 && slices.Contains(unknownVendor.OwnNodes, family.OwnNodes[0])
+}
+
+// vendorsPresent lists the vendors that have hardware here, or only a compute driver.
+func (p *prober) vendorsPresent(cards []machine.Card) []uint32 {
+	present := p.vendorsWithHardware(cards)
+	for _, driver := range p.compute {
+		if owner := hardware.DriverOf(driver.Kind).VendorID; owner != 0 {
 			present = append(present, owner)
-		} else if l.API == hardware.LevelZero {
-			present = append(present, pciid.Intel)
+			continue
+		}
+		// An unknown driver of a vendor's native API may obey that vendor's mask.
+		for _, family := range hardware.GPUFamilies() {
+			if family.API == driver.API && family.API != hardware.OpenCL {
+				present = append(present, family.VendorID)
+			}
 		}
 	}
 	slices.Sort(present)

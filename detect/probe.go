@@ -48,7 +48,7 @@ func Probe(options Options) *hardware.Inventory {
 	env := environ.List(options.Env)
 	places := findPlaces(options)
 	if env.Has("NEOReadDebugKeys") { // it unlocks hundreds of variables that no key could cover
-		return newSurvey(options, places).run().inventory
+		return newProber(options, places).run().inventory
 	}
 	whole := cache.Entry{Dirs: privatedir.Candidates(env), Key: cacheKey(options, places)}
 	entry := whole
@@ -68,7 +68,7 @@ func Probe(options Options) *hardware.Inventory {
 	if inventory := recall(entry, options); inventory != nil {
 		return inventory // another process probed while this one waited
 	}
-	result := newSurvey(options, places).run()
+	result := newProber(options, places).run()
 	result.inventory.Stamp = entry.Key + result.watchedKey
 	if options.Refresh || entry.Variant == 0 { // no older answer may stand in front of this one
 		entry.Forget()

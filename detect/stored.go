@@ -16,7 +16,7 @@ type trust struct {
 	// Unsettled means that something failed which might work next time.
 	Unsettled bool
 	// Doubted lists the drivers that listed nothing though they should have.
-	Doubted []doubt
+	Doubted []suspectDriver
 }
 
 // read unpacks contents into a record, of which its is a part. It reports whether the answer still holds, and
@@ -28,7 +28,7 @@ func read(contents []byte, entry cache.Entry, options Options, record any, its *
 	}
 	age := time.Since(probed)
 	predates = options.Started.IsZero() || probed.Before(options.Started) || age < 0
-	matters := func(d doubt) bool { return options.Matters == nil || options.Matters(d.Kind, d.Source) }
+	matters := func(d suspectDriver) bool { return options.Matters == nil || options.Matters(d.Kind, d.Source) }
 	runOut := (its.Unsettled || slices.ContainsFunc(its.Doubted, matters)) && (age < 0 || age > failureLifetime)
 	return !runOut && (!options.Refresh || !predates), predates
 }

@@ -35,18 +35,18 @@ func findPlaces(options Options) places {
 	return found
 }
 
-// survey is one round of asking the drivers.
-type survey struct {
+// prober is one round of asking the drivers.
+type prober struct {
 	options Options
 	places  places
 	root    machine.Root
 	// inherited is the caller's environment, and env the one that drivers are asked in.
-	inherited, env     environ.List
-	asker              *asker
-	listings, graphics []*listing
-	libraries          []string
-	amdNodes           []machine.KFDNode
-	inventory          hardware.Inventory
+	inherited, env    environ.List
+	runner            *runner
+	compute, graphics []*driverResult
+	libraries         []string
+	amdNodes          []machine.KFDNode
+	inventory         hardware.Inventory
 }
 
 // result is an Inventory with what the cache needs to know of it.
@@ -54,24 +54,24 @@ type result struct {
 	inventory  *hardware.Inventory
 	watched    watched
 	watchedKey string
-	doubted    []doubt
+	doubted    []suspectDriver
 	// unsettled means that something failed which might work next time.
 	unsettled bool
 }
 
-func newSurvey(options Options, places places) *survey {
+func newProber(options Options, places places) *prober {
 	inherited := environ.List(options.Env)
 	// One of the emulation variables makes emulated fp64 look native. The prefixed masks would
 	// override the allocation, so the plan removes them too.
 	env := inherited.Without(slices.Concat(mask.IntelFP64Variables(), mask.IntelOverrides(mask.Intel))...)
-	return &survey{
+	return &prober{
 		options: options, places: places, root: machine.RootOf(inherited),
-		inherited: inherited, env: env, asker: newAsker(options.Timeout),
+		inherited: inherited, env: env, runner: newAsker(options.Timeout),
 	}
 }
 
-func (s *survey) run() result {
-	defer s.asker.announceDelay(s.options.Waiting)()
+func (s *prober) run() result {
+	defer s.runner.announceDelay(s.options.Waiting)()
 	s.findNVIDIA()
 	s.findAMD()
 	s.findLevelZero()
@@ -86,17 +86,17 @@ func (s *survey) run() result {
 	// Taken first, so that a library that changes during the probe does not pass for the one asked.
 	watchedKey := watching.key(s.inherited)
 
-	s.list(slices.Concat(s.listings, s.graphics))
+	s.list(slices.Concat(s.compute, s.graphics))
 	s.learnNVIDIA()
 	s.placeROCmOpenCL()
 	s.learnPoCL()
 	s.learnRusticl()
 	s.learnIntel()
 
-	s.inventory.Devices = s.describe(joinGraphics(join(s.listings), s.graphics), cards)
+	s.inventory.Devices = s.describe(joinGraphics(join(s.compute), s.graphics), cards)
 	s.identify(s.inventory.Devices)
-	unsettled := s.asker.anyFailed.Load()
-	for _, l := range slices.Concat(s.listings, s.graphics) {
+	unsettled := s.runner.anyFailed.Load()
+	for _, l := range slices.Concat(s.compute, s.graphics) {
 		s.inventory.Drivers = append(s.inventory.Drivers, l.Driver)
 		if l.failure != "" {
 			s.inventory.Problems = append(s.inventory.Problems,
@@ -112,31 +112,31 @@ func (s *survey) run() result {
 }
 
 // find looks a library up, and notes it for the cache whether or not it is there.
-func (s *survey) find(name string) string {
+func (s *prober) find(name string) string {
 	path := linker.Find(name, linker.LibraryPath(s.inherited))
 	s.watch(name, path)
 	return path
 }
 
-func (s *survey) watch(libraries ...string) {
+func (s *prober) watch(libraries ...string) {
 	s.libraries = append(s.libraries, slices.DeleteFunc(libraries, func(name string) bool { return name == "" })...)
 }
 
 // add enters a compute driver.
-func (s *survey) add(api hardware.API, library string, files []string, question child.Question) *listing {
-	l := &listing{Driver: hardware.Driver{API: api, Kind: hardware.DriverKind(hardware.DriverIn(library).Kind), Library: library, Files: files}, question: question}
+func (s *prober) add(api hardware.API, library string, files []string, question child.Question) *driverResult {
+	l := &driverResult{Driver: hardware.Driver{API: api, Kind: hardware.DriverKind(hardware.DriverIn(library).Kind), Library: library, Files: files}, question: question}
 	l.Skipped = s.skips(l.Driver)
-	s.listings = append(s.listings, l)
+	s.compute = append(s.compute, l)
 	return l
 }
 
 // sealDenies reports whether the children that ask the drivers deny themselves a node.
-func (s *survey) sealDenies(node string) bool {
+func (s *prober) sealDenies(node string) bool {
 	return slices.Contains(strings.Split(s.inherited.Get(variables.ProbeDenied), "\n"), s.root.Path(node))
 }
 
 // skips reports whether a driver is of no interest, or skip_drivers names it or one of its files.
-func (s *survey) skips(driver hardware.Driver) bool {
+func (s *prober) skips(driver hardware.Driver) bool {
 	return slices.Contains(s.options.Unasked, driver.Kind) || slices.ContainsFunc(s.options.SkipDrivers, func(skip string) bool {
 		return slices.ContainsFunc(append([]string{driver.Library}, driver.Files...), func(path string) bool {
 			ending, starts := strings.CutPrefix(strings.ToLower(filepath.Base(path)), strings.ToLower(skip))
@@ -146,16 +146,16 @@ func (s *survey) skips(driver hardware.Driver) bool {
 }
 
 // list asks the drivers side by side, so that those which hang share one timeout.
-func (s *survey) list(listings []*listing) {
+func (s *prober) list(listings []*driverResult) {
 	var group sync.WaitGroup
 	for _, l := range listings {
 		if l.Skipped || l.failure != "" || l.question.Through == "" {
 			continue
 		}
 		group.Go(func() {
-			answer, err := s.asker.ask(l.source(), l.question)
+			answer, err := s.runner.ask(l.source(), l.question)
 			if err != nil {
-				l.sightings, l.failure = nil, err.Error()
+				l.devices, l.failure = nil, err.Error()
 				l.missing = l.missing || l.API.IsGraphics() && answer.LoadError != "" // as on a server without X's libraries
 				return
 			}
@@ -169,6 +169,6 @@ func (s *survey) list(listings []*listing) {
 }
 
 // of returns the drivers of a kind that listed a device.
-func (s *survey) of(kind hardware.DriverKind) []*listing {
-	return slices.DeleteFunc(slices.Clone(s.listings), func(l *listing) bool { return l.Kind != kind || len(l.sightings) == 0 })
+func (s *prober) of(kind hardware.DriverKind) []*driverResult {
+	return slices.DeleteFunc(slices.Clone(s.compute), func(l *driverResult) bool { return l.Kind != kind || len(l.devices) == 0 })
 }

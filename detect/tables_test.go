@@ -12,8 +12,8 @@ import (
 )
 
 // listed makes a driver's listing from words such as "a/5693/03": a name, a device id and a bus, of which the last two may be empty.
-func listed(api hardware.API, platform string, vendorID uint32, words string) *listing {
-	l := &listing{Driver: hardware.Driver{API: api, Library: string(api) + platform}}
+func listed(api hardware.API, platform string, vendorID uint32, words string) *driverResult {
+	l := &driverResult{Driver: hardware.Driver{API: api, Library: string(api) + platform}}
 	answer := binding.Platform{Name: platform}
 	for word := range strings.FieldsSeq(words) {
 		fields := strings.Split(word, "/")
@@ -41,7 +41,7 @@ func TestJoin(t *testing.T) {
 		"tiles to tiles, each once, in order": {"a/1/03 b/1/03", "A/1/03 B/1/03", "a+A b+B"},
 	} {
 		var got []string
-		listings := []*listing{listed(hardware.OpenCL, "Intel", pciid.Intel, c.openCL), listed(hardware.LevelZero, "", pciid.Intel, c.levelZero)}
+		listings := []*driverResult{listed(hardware.OpenCL, "Intel", pciid.Intel, c.openCL), listed(hardware.LevelZero, "", pciid.Intel, c.levelZero)}
 		for _, device := range join(listings)[1:] {
 			var names []string
 			for _, route := range device.Routes {
@@ -67,7 +67,7 @@ func TestCUDAEntries(t *testing.T) {
 		{"a//17 b//17", false, "GPU-a GPU-b"},
 		{"a//", false, "0"},
 	} {
-		if got := cudaEntries(listed(hardware.CUDA, "", pciid.NVIDIA, c.listed).sightings, c.underMPS); strings.Join(got, " ") != c.want {
+		if got := cudaEntries(listed(hardware.CUDA, "", pciid.NVIDIA, c.listed).devices, c.underMPS); strings.Join(got, " ") != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}
 	}

@@ -21,7 +21,7 @@ import (
 // options.Env. Drivers that work alone can abort there, as when each brings its own LLVM. The verdict
 // is cached for as long as the inventory holds.
 func ObserveTogether(options Options, inventory *hardware.Inventory, libraries []string) Observation {
-	return observeOnce(options, inventory, libraries, func(asker *asker) Observation {
+	return observeOnce(options, inventory, libraries, func(asker *runner) Observation {
 		// Loaders go by the directory's order, which no setting fixes.
 		backwards := slices.Clone(libraries)
 		slices.Reverse(backwards)
@@ -57,7 +57,7 @@ func ObserveVulkan(options Options, inventory *hardware.Inventory, libraryDirs [
 			options.AlsoKeyedOn = append(options.AlsoKeyedOn, name)
 		}
 	}
-	return observeOnce(options, inventory, files, func(asker *asker) Observation {
+	return observeOnce(options, inventory, files, func(asker *runner) Observation {
 		newest, oldest := Observation{API: hardware.Vulkan, Library: loader}, Observation{}
 		var group sync.WaitGroup
 		group.Go(func() {
@@ -85,7 +85,7 @@ type storedObservation struct {
 }
 
 // observeOnce keeps what some files show under a plan's variables.
-func observeOnce(options Options, inventory *hardware.Inventory, libraries []string, observe func(*asker) Observation) Observation {
+func observeOnce(options Options, inventory *hardware.Inventory, libraries []string, observe func(*runner) Observation) Observation {
 	key := cache.NewKey()
 	key.Text(inventory.Stamp)
 	key.Text(settingsThatMatter(options)...)

@@ -1,75 +1,199 @@
 package hardware
 
 import (
-	"fmt"
+	"cmp"
+	"slices"
 
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/pciid"
 )
 
-// Family is a maker of GPUs.
+// Family is a kind of hardware: one vendor's devices of one type. Code that would test a vendor id or a path under /dev
+// reads a field of this instead.
+//
+// A new row needs Type, VendorID, Word, Name and OwnNodes. Every other field may be left out, and its zero value
+// then keeps a program away from the device rather than letting it in.
 type Family struct {
+	Type     Type
 	VendorID uint32
-	// Word is how a profile spells it, and Name how a message does.
+	// OtherVendorIDs lists more ids that mean this vendor in a profile. They do not put a device in the family.
+	OtherVendorIDs []uint32
+	// Word is how a profile spells the vendor, and Name how a message does.
 	Word, Name string
-	// Driver is the kind of its own compute driver, API is that driver's own, and Masks are what it obeys.
-	Driver        DriverKind
-	API           API
-	Masks         []string
-	KernelDrivers []string
-	// Node starts the path of a device node that the driver cannot do without.
-	Node string
-	// ContainerFlags give a container every one of its GPUs.
-	ContainerFlags string
-	// Part is its word for a piece of a card that drivers treat as a device.
+	// Part is the vendor's word for a piece of a card that drivers treat as a device. The default is "partition".
 	Part string
-	// MesaDriver stands for its GPUs in RUSTICL_ENABLE, and PoCLDriver, if any, in POCL_DEVICES.
+
+	// PCIClasses lists the base classes under which its GPUs appear on the bus, even when no driver reaches them.
+	PCIClasses []uint32
+	// IgnoredDeviceIDs lists the devices in those classes that cannot compute.
+	IgnoredDeviceIDs []uint32
+	// IntegratedAddress is the PCI address at which its integrated GPU always sits, or "".
+	IntegratedAddress string
+	// KernelDrivers lists the modules that a card must be bound to for the vendor's driver to use it.
+	KernelDrivers []string
+
+	// Driver is the kind of the vendor's own compute driver, and API is that driver's native API.
+	Driver DriverKind
+	API    API
+	// Masks lists the variables with which that driver hides devices. An inherited one is taken for an allocation.
+	Masks []string
+	// MesaDriver is the word for its GPUs in RUSTICL_ENABLE, and PoCLDriver, if any, the one in POCL_DEVICES.
 	MesaDriver, PoCLDriver string
+
+	// OwnNodes describes the device nodes that belong to one device alone, the one for compute first.
+	// A seal denies those of every device that was not chosen.
+	OwnNodes []NodePattern
+	// ControlNode is the path of a node that serves all its devices, and that Driver cannot do without, or "".
+	// A seal denies it unless a chosen device needs it.
+	ControlNode string
+	// SealSparesControlNode means that a seal leaves an existing ControlNode open.
+	SealSparesControlNode bool
+	// ControlNodeReachesAll means that ControlNode gives a program every device of the family, whatever other nodes
+	// are denied. A seal can then keep all of the devices or none.
+	ControlNodeReachesAll bool
+	// CreatesNodes means that the driver creates its nodes on first use, so a seal must deny some that do not exist yet.
+	CreatesNodes bool
+	// WatchedNodes describes other nodes that the driver opens. No seal denies them, but the cache notices when
+	// access to one changes, and doctor reports one that cannot be opened.
+	WatchedNodes []NodePattern
+	// Node is how the path of a node that Driver cannot do without starts, for doctor's messages.
+	Node string
+	// ContainerFlags give a container every one of its devices.
+	ContainerFlags string
+
+	// PreferUUID means that a UUID follows a card to another slot and under any mask, while its number in a mask does
+	// not. A saved profile then names the UUID rather than the address.
+	PreferUUID bool
+	// UUIDNeedsAddress means that the driver makes up UUIDs from PCI addresses. The UUID of a device without an
+	// address changes with the mask, and must not be saved.
+	UUIDNeedsAddress bool
 	// RunsJAX means that JAX may have a plugin for it, and so must not be sent to the CPU.
 	RunsJAX bool
 	// Unscheduled means that Slurm does not hand it out, so a job that was granted no GPU may use it.
 	Unscheduled bool
 }
 
-// GPUFamilies lists the vendors, and must not be changed.
-func GPUFamilies() []Family { return families[:] }
+// Base classes of PCI devices.
+const (
+	displayClass     = 0x03
+	acceleratorClass = 0x12
+)
 
-// The linker lays this out, so that asking for a row allocates nothing.
-var families = [...]Family{
+// The nodes that the kernel names alike for every vendor.
+var (
+	renderNodes  = NodePattern{Glob: "/dev/dri/renderD*", Class: "drm"}
+	displayNodes = NodePattern{Glob: "/dev/dri/card*", Class: "drm", Display: true}
+	accelNodes   = NodePattern{Glob: "/dev/accel/*", Class: "accel"}
+)
+
+// families is the table. The rows without a VendorID take whatever no other row of their type does.
+var families = []Family{
 	{
-		VendorID: pciid.Intel, Word: "intel", Name: "Intel", Driver: "intel-gpu", API: "level_zero",
-		Masks: []string{mask.Intel}, KernelDrivers: []string{"i915", "xe"},
-		Node: "/dev/dri/renderD", ContainerFlags: "--device /dev/dri",
-		RunsJAX: true, Part: "tile", MesaDriver: "iris", PoCLDriver: "level0",
+		Type: GPU, VendorID: pciid.Intel, Word: "intel", Name: "Intel", Part: "tile",
+		PCIClasses:        []uint32{displayClass}, // its devices of the accelerator class are NPUs
+		IntegratedAddress: "0000:00:02.0",
+		KernelDrivers:     []string{"i915", "xe"},
+		Driver:            IntelGPU,
+		API:               LevelZero,
+		Masks:             []string{mask.Intel},
+		MesaDriver:        "iris",
+		PoCLDriver:        "level0",
+		OwnNodes:          []NodePattern{renderNodes, displayNodes},
+		Node:              "/dev/dri/renderD",
+		ContainerFlags:    "--device /dev/dri",
+		UUIDNeedsAddress:  true,
+		RunsJAX:           true,
 	},
 	{
-		VendorID: pciid.NVIDIA, Word: "nvidia", Name: "NVIDIA", Driver: "nvidia", API: "cuda",
-		Masks: []string{mask.CUDA}, KernelDrivers: []string{"nvidia"},
-		Node: "/dev/nvidiactl", ContainerFlags: "--gpus all",
-		RunsJAX: true, Part: "slice", MesaDriver: "nouveau", PoCLDriver: "cuda",
+		Type: GPU, VendorID: pciid.NVIDIA, Word: "nvidia", Name: "NVIDIA", Part: "slice",
+		PCIClasses:            []uint32{displayClass},
+		KernelDrivers:         []string{"nvidia"},
+		Driver:                NVIDIA,
+		API:                   CUDA,
+		Masks:                 []string{mask.CUDA},
+		MesaDriver:            "nouveau",
+		PoCLDriver:            "cuda",
+		OwnNodes:              []NodePattern{{Glob: "/dev/nvidia[0-9]*", API: CUDA}, renderNodes, displayNodes},
+		ControlNode:           "/dev/nvidiactl",
+		SealSparesControlNode: true,
+		CreatesNodes:          true,
+		WatchedNodes: []NodePattern{
+			{Glob: "/dev/nvidia*"},
+			{Glob: "/dev/nvidia-caps/*", ReadOnly: true}, // read access is what grants a MIG slice
+		},
+		Node:           "/dev/nvidiactl",
+		ContainerFlags: "--gpus all",
+		PreferUUID:     true,
+		RunsJAX:        true,
 	},
 	{
-		VendorID: pciid.AMD, Word: "amd", Name: "AMD", Driver: "rocm", API: "hip",
-		Masks: []string{mask.ROCR, mask.HIP, mask.Ordinal, mask.CUDA}, KernelDrivers: []string{"amdgpu"},
-		Node: "/dev/kfd", ContainerFlags: "--device /dev/kfd --device /dev/dri",
-		RunsJAX: true, Part: "partition", MesaDriver: "radeonsi",
+		Type: GPU, VendorID: pciid.AMD, Word: "amd", Name: "AMD", Part: "partition",
+		OtherVendorIDs:        []uint32{0x1022},                         // its CPUs and chipsets
+		PCIClasses:            []uint32{displayClass, acceleratorClass}, // the MI300 has the second
+		IgnoredDeviceIDs:      []uint32{0x515e},                         // the ES1000, a server's display chip
+		KernelDrivers:         []string{"amdgpu"},
+		Driver:                ROCm,
+		API:                   HIP,
+		Masks:                 []string{mask.ROCR, mask.HIP, mask.Ordinal, mask.CUDA},
+		MesaDriver:            "radeonsi",
+		OwnNodes:              []NodePattern{renderNodes, displayNodes},
+		ControlNode:           "/dev/kfd",
+		ControlNodeReachesAll: true,
+		Node:                  "/dev/kfd",
+		ContainerFlags:        "--device /dev/kfd --device /dev/dri",
+		RunsJAX:               true,
 	},
+	{
+		Type: Accelerator, VendorID: pciid.Intel, Word: "intel", Name: "Intel", // the NPU, which obeys no mask
+		KernelDrivers:    []string{"intel_vpu"},
+		API:              LevelZero,
+		OwnNodes:         []NodePattern{accelNodes},
+		UUIDNeedsAddress: true,
+		Unscheduled:      true,
+	},
+
+	{Type: GPU, OwnNodes: []NodePattern{renderNodes, displayNodes}, RunsJAX: true},
+	{Type: Accelerator, OwnNodes: []NodePattern{accelNodes}, Unscheduled: true},
+	{Type: CPU, Unscheduled: true},
 }
 
-// GPUFamily returns a vendor's row. One that accel does not know has only an ID, a Word and a Part.
-func GPUFamily(id uint32) Family {
-	for _, vendor := range GPUFamilies() {
-		if vendor.VendorID == id {
-			return vendor
-		}
-	}
-	return Family{VendorID: id, Word: fmt.Sprintf("0x%04x", id), Part: "partition", RunsJAX: true}
+// Families lists every row, including those for unknown vendors, whose VendorID is 0.
+func Families() []Family { return slices.Clone(families) }
+
+// GPUFamilies lists the rows of the GPU vendors that accel knows.
+func GPUFamilies() []Family {
+	return slices.DeleteFunc(Families(), func(family Family) bool { return family.Type != GPU || family.VendorID == 0 })
 }
+
+// GPUFamily returns the row for a vendor's GPUs.
+func GPUFamily(vendorID uint32) Family { return FamilyOf(GPU, vendorID) }
 
 // Family returns the device's row.
-func (d Device) Family() Family {
-	if d.Type == GPU {
-		return GPUFamily(d.VendorID)
+func (d Device) Family() Family { return FamilyOf(d.Type, d.VendorID) }
+
+// FamilyOf returns the row for a vendor's devices of a type. For a vendor without one, that is the type's
+// fall-back row, with VendorID and Word filled in.
+func FamilyOf(deviceType Type, vendorID uint32) Family {
+	family, found := findFamily(deviceType, vendorID)
+	if !found || vendorID == 0 {
+		family, _ = findFamily(deviceType, 0)
+		family.VendorID = vendorID
+		family.Word = VendorWord(vendorID)
 	}
-	return Family{VendorID: d.VendorID, Part: "partition", Unscheduled: true}
+	family.Part = cmp.Or(family.Part, "partition")
+	return family
+}
+
+func findFamily(deviceType Type, vendorID uint32) (family Family, found bool) {
+	for _, family := range families {
+		if family.Type == deviceType && family.VendorID == vendorID {
+			return family, true
+		}
+	}
+	return Family{}, false
+}
+
+// HasCard reports whether a PCI device of the family's vendor, with this base class and device id, is one of its cards.
+func (f Family) HasCard(class, deviceID uint32) bool {
+	return slices.Contains(f.PCIClasses, class) && !slices.Contains(f.IgnoredDeviceIDs, deviceID)
 }

@@ -5,44 +5,58 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/accel/accel/internal/hardware"
 )
 
 // CardNodes maps each PCI address to the nodes that belong to that device alone.
 func (r Root) CardNodes() map[string][]string {
-	nodes := map[string][]string{}
-	add := func(address, path string) {
-		if !slices.Contains(nodes[address], path) {
+	nodes := r.nvidiaCardNodes()
+	add := func(address, class, name string) {
+		path, isNode := nodeInClass(class, name)
+		if isNode && !slices.Contains(nodes[address], path) {
 			nodes[address] = append(nodes[address], path)
 		}
 	}
-	for _, address := range r.Names(nvidiaGPUs) {
-		if _, after, found := strings.Cut(r.Text(nvidiaGPUs, address, "information"), "Device Minor:"); found {
-			minor, _, _ := strings.Cut(strings.TrimSpace(after), "\n")
-			add(strings.ToLower(address), "/dev/nvidia"+strings.TrimSpace(minor))
-		}
-	}
-	for _, class := range [][2]string{{"drm", "/dev/dri/"}, {"accel", "/dev/accel/"}} {
-		isNoNode := func(name string) bool { return strings.Contains(name, "-") || strings.HasPrefix(name, "control") } // as card0-DP-1
-		for _, name := range slices.DeleteFunc(r.Names("/sys/class", class[0]), isNoNode) {
-			if link, err := os.Readlink(r.Path("/sys/class", class[0], name, "device")); err == nil {
-				add(filepath.Base(link), class[1]+name)
+	// Sysfs leads from a node to its card, and from a card to its nodes. Either way will do.
+	for _, class := range hardware.NodeClasses() {
+		for _, name := range r.Names("/sys/class", class) {
+			if link, err := os.Readlink(r.Path("/sys/class", class, name, "device")); err == nil {
+				add(filepath.Base(link), class, name)
 			}
 		}
 		for _, address := range r.Names(PCIDevices) {
-			for _, name := range slices.DeleteFunc(r.Names(PCIDevices, address, class[0]), isNoNode) {
-				add(address, class[1]+name)
+			for _, name := range r.Names(PCIDevices, address, class) {
+				add(address, class, name)
 			}
 		}
 	}
 	return nodes
 }
 
-const nvidiaGPUs = "/proc/driver/nvidia/gpus"
+// nodeInClass returns the path of the node that a member of a sysfs class stands for.
+func nodeInClass(class, name string) (path string, isNode bool) {
+	if strings.Contains(name, "-") { // a connector, such as card0-DP-1
+		return "", false
+	}
+	for _, pattern := range hardware.OwnNodePatterns() {
+		path := filepath.Join(pattern.Dir(), name)
+		if pattern.Class == class && pattern.Matches(path) {
+			return path, true
+		}
+	}
+	return "", false
+}
 
-// DrivesDisplay reports whether a screen is on at a DRM node's card, or the firmware started on it.
+// DrivesDisplay reports whether the card of a DRM node has a screen switched on, or showed the firmware's first screen.
 func (r Root) DrivesDisplay(node string) bool {
-	name := filepath.Base(node)
-	connectors := r.namesStarting(name+"-", "/sys/class/drm")
-	return r.Text("/sys/class/drm", name, "device/boot_vga") == "1" ||
-		slices.ContainsFunc(connectors, func(connector string) bool { return r.Text("/sys/class/drm", connector, "enabled") == "enabled" })
+	const drm = "/sys/class/drm"
+	card := filepath.Base(node)
+	if r.Text(drm, card, "device/boot_vga") == "1" {
+		return true
+	}
+	return slices.ContainsFunc(r.Names(drm), func(name string) bool {
+		isConnector := strings.HasPrefix(name, card+"-")
+		return isConnector && r.Text(drm, name, "enabled") == "enabled"
+	})
 }

@@ -2,16 +2,17 @@ package machine
 
 import (
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/landlock"
 )
 
-// Node is a device node through which a GPU or an NPU is reached.
+// Node is a device node through which a GPU or another accelerator is reached.
 type Node struct {
 	// Path is without the Root.
 	Path string
@@ -19,68 +20,76 @@ type Node struct {
 	Denied error
 }
 
-// Nodes lists the device nodes that drivers open.
+// Nodes lists the device nodes that compute drivers open, the control nodes first.
 func (r Root) Nodes() []Node {
+	patterns := slices.Concat(hardware.WatchedNodePatterns(), hardware.OwnNodePatterns())
+	patterns = slices.DeleteFunc(patterns, func(pattern hardware.NodePattern) bool { return pattern.Display })
+	matched := r.nodesMatching(patterns)
+
 	var nodes []Node
-	add := func(dir, prefix string) {
-		for _, name := range r.namesStarting(prefix, dir) {
-			if path := dir + "/" + name; !strings.HasPrefix(name, "nvidia-caps") {
-				nodes = append(nodes, Node{Path: path, Denied: r.Access(path)})
-			}
+	for _, path := range hardware.ControlNodes() {
+		if slices.Contains(matched, path) {
+			continue
 		}
-	}
-	for _, path := range []string{"/dev/dxg", "/dev/kfd"} {
 		if denied := r.Access(path); !errors.Is(denied, unix.ENOENT) {
 			nodes = append(nodes, Node{Path: path, Denied: denied})
 		}
 	}
-	if r.Exists("/dev/nvidiactl") || r.Exists("/dev/nvidia0") { // /dev is long
-		add("/dev", "nvidia")
-		add("/dev/nvidia-caps", "")
+	for _, path := range matched {
+		nodes = append(nodes, Node{Path: path, Denied: r.Access(path)})
 	}
-	add("/dev/dri", "renderD")
-	add("/dev/accel", "")
 	return nodes
 }
 
-// Access asks whether a node could be opened. The kernel consults the device cgroup too, and a seal is tried.
-func (r Root) Access(path string) error {
-	mode := uint32(unix.R_OK | unix.W_OK)
-	if strings.HasPrefix(path, "/dev/nvidia-caps/") {
-		mode = unix.R_OK // a MIG slice is granted by read access
-	}
-	err := unix.Access(string(r)+path, mode)
-	if err == nil && isSealable(path) && landlock.MayBind() && landlock.Denies(r.Path(path)) {
-		return Sealed{}
-	}
-	return err
-}
-
-// IsNVIDIACard tells /dev/nvidia0 and its like from the nodes that all cards share.
-func (n Node) IsNVIDIACard() bool {
-	minor, found := strings.CutPrefix(n.Path, "/dev/nvidia")
-	return found && minor != "" && strings.Trim(minor, "0123456789") == ""
-}
-
-func isSealable(path string) bool {
-	return !strings.HasPrefix(path, "/dev/nvidia") || Node{Path: path}.IsNVIDIACard()
-}
-
-// SealableNodes lists those that a seal may deny: each that belongs to one card, and those that serve all of AMD's and of WSL2's.
+// SealableNodes lists the nodes here that a seal may deny: each that belongs to one device, and most control nodes.
 func (r Root) SealableNodes() []string {
-	paths := slices.DeleteFunc([]string{"/dev/dxg", "/dev/kfd"}, func(path string) bool { return !r.Exists(path) })
-	for _, start := range []string{"/dev/nvidia", "/dev/dri/card", "/dev/dri/renderD", "/dev/accel/"} {
-		dir, prefix := filepath.Split(start)
-		for _, name := range r.namesStarting(prefix, dir) {
-			if isSealable(dir + name) {
-				paths = append(paths, dir+name)
+	var paths []string
+	for _, path := range hardware.ControlNodes() {
+		if hardware.IsSealable(path) && r.Exists(path) {
+			paths = append(paths, path)
+		}
+	}
+	return append(paths, r.nodesMatching(hardware.OwnNodePatterns())...)
+}
+
+// nodesMatching lists the nodes of some kinds, directory by directory, in the order in which the patterns name those.
+func (r Root) nodesMatching(patterns []hardware.NodePattern) []string {
+	var dirs, paths []string
+	for _, pattern := range patterns {
+		if !slices.Contains(dirs, pattern.Dir()) {
+			dirs = append(dirs, pattern.Dir())
+		}
+	}
+	for _, dir := range dirs {
+		entries, _ := os.ReadDir(r.Path(dir))
+		for _, entry := range entries {
+			path := filepath.Join(dir, entry.Name())
+			if !entry.IsDir() && hardware.AnyMatches(patterns, path) {
+				paths = append(paths, path)
 			}
 		}
 	}
 	return paths
 }
 
-// Sealed is the denial of a node by a seal. It passes for a cgroup's, since no group can help with either.
+// Access returns why this process could not open a node, or nil. That covers the file's mode, the device cgroup and a
+// seal. The node is opened only where a seal may be in force, since nothing else shows one.
+func (r Root) Access(path string) error {
+	mode := uint32(unix.R_OK | unix.W_OK)
+	for _, pattern := range hardware.WatchedNodePatterns() {
+		if pattern.ReadOnly && pattern.Matches(path) {
+			mode = unix.R_OK
+		}
+	}
+	err := unix.Access(r.Path(path), mode)
+	if err == nil && landlock.MayBind() && hardware.IsSealable(path) && landlock.Denies(r.Path(path)) {
+		return Sealed{}
+	}
+	return err
+}
+
+// Sealed is the error for a node that a seal denies. It wraps EPERM, which a device cgroup gives, since joining a group
+// helps with neither.
 type Sealed struct{}
 
 func (Sealed) Error() string { return "a seal denies it" }

@@ -2,9 +2,10 @@ package machine
 
 import (
 	"bytes"
+	"slices"
 	"syscall"
 
-	"github.com/accel/accel/internal/pciid"
+	"github.com/accel/accel/internal/hardware"
 )
 
 // PCIDevices is the directory that lists the bus.
@@ -18,18 +19,13 @@ type Card struct {
 	KernelDriver string
 }
 
-// Cards lists the GPUs of Intel, NVIDIA and AMD. That leaves out a server's display chip and the
-// stand-ins that virtual machines and WSL2 show.
+// Cards lists the GPUs of the known families. That leaves out a server's display chip, and the stand-ins that virtual
+// machines and WSL2 show.
 func (r Root) Cards() []Card {
-	const (
-		displayClass     = 0x03
-		acceleratorClass = 0x12 // AMD's MI300; Intel uses it for NPUs, which are no GPUs
-		es1000           = 0x515e
-	)
 	var cards []Card
 	for _, address := range r.Names(PCIDevices) {
 		class := r.number(PCIDevices, address, "class") >> 16
-		if class != displayClass && class != acceleratorClass {
+		if !isClassOfGPUs(class) { // a server has hundreds of other devices
 			continue
 		}
 		card := Card{
@@ -38,12 +34,22 @@ func (r Root) Cards() []Card {
 			DeviceID:     r.number(PCIDevices, address, "device"),
 			KernelDriver: r.KernelDriver(address),
 		}
-		if card.VendorID == pciid.AMD && card.DeviceID != es1000 ||
-			class == displayClass && (card.VendorID == pciid.Intel || card.VendorID == pciid.NVIDIA) {
+		if hardware.GPUFamily(card.VendorID).HasCard(class, card.DeviceID) {
 			cards = append(cards, card)
 		}
 	}
 	return cards
+}
+
+func isClassOfGPUs(class uint32) bool {
+	return slices.ContainsFunc(hardware.GPUFamilies(), func(family hardware.Family) bool {
+		return slices.Contains(family.PCIClasses, class)
+	})
+}
+
+// IsBound reports whether the card is bound to a kernel driver that its vendor's compute driver can use.
+func (c Card) IsBound() bool {
+	return slices.Contains(hardware.GPUFamily(c.VendorID).KernelDrivers, c.KernelDriver)
 }
 
 // KernelDriver names the one that the device at address is bound to, or is "".

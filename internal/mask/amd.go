@@ -121,3 +121,11 @@ func List(indices []int) string {
 	}
 	return strings.Join(entries, ",")
 }
+
+// CountingInside lists the masks whose numbers count only the GPUs that another mask leaves.
+func CountingInside(name string) []string {
+	if name == ROCR {
+		return []string{HIP, Ordinal, CUDA}
+	}
+	return nil
+}

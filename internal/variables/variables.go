@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/mask"
 )
 
@@ -69,23 +70,33 @@ type Variable struct {
 type Table []Variable
 
 // All is the table, which must not be changed.
-func All() Table { return table[:] }
+func All() Table { return table }
 
 const (
 	byIdentity = `use the key "pci", "uuid", "device_id" or "count"`
 	byDriver   = `use the key "driver", with "icd_paths" at the top of the file if the driver is not found`
 	byBackend  = `use the keys "backend" and "type"`
-	masks      = Allocation | ChangesAnswers
 	overrides  = Selector | ChangesAnswers
 )
 
-// The linker lays this out. Building it at each use would take a tenth of a warm launch.
-var table = [...]Variable{
-	{Name: mask.Intel, Role: masks, Instead: byIdentity},
-	{Name: mask.CUDA, Role: masks, Instead: byIdentity},
-	{Name: mask.ROCR, Role: masks, Instead: byIdentity, Orders: []string{mask.HIP, mask.Ordinal, mask.CUDA}},
-	{Name: mask.HIP, Role: masks, Instead: byIdentity},
-	{Name: mask.Ordinal, Role: masks, Instead: byIdentity},
+var table = slices.Concat(allocationMasks(), others)
+
+// allocationMasks has a row for each mask of each family of hardware.
+func allocationMasks() Table {
+	var rows Table
+	for _, family := range hardware.Families() {
+		for _, name := range family.Masks {
+			if rows.Of(name).Name == "" {
+				row := Variable{Name: name, Role: Allocation | ChangesAnswers, Instead: byIdentity}
+				row.Orders = mask.CountingInside(name)
+				rows = append(rows, row)
+			}
+		}
+	}
+	return rows
+}
+
+var others = Table{
 	{Name: mask.CUDAOrder, Role: ChangesAnswers, Orders: []string{mask.CUDA}},
 	{Name: mask.IntelPCIOrder, Role: ChangesAnswers, Orders: []string{mask.Intel}},
 	{Name: mask.IntelHierarchy, Role: ChangesAnswers, Orders: []string{mask.Intel}},

@@ -14,7 +14,6 @@ import (
 	"github.com/ebitengine/purego"
 
 	"github.com/accel/accel/internal/machine"
-	"github.com/accel/accel/internal/pciid"
 )
 
 // Device properties.
@@ -92,9 +91,7 @@ func (p eglProperties) device() (vendor string, device Device) {
 	if has("EGL_EXT_device_persistent_id") {
 		device.UUID, device.DriverUUID = p.uuid(eglDeviceUUID), p.uuid(eglDriverUUID)
 	}
-	if has("EGL_NV_device_cuda") || strings.HasPrefix(vendor, "NVIDIA") {
-		device.VendorID = pciid.NVIDIA
-	}
+	device.VendorID = cmp.Or(nvidiaIDFromEGL(vendor, extensions), device.VendorID)
 	return vendor, device
 }
 

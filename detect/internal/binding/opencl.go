@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"unsafe"
-
-	"github.com/accel/accel/internal/pciid"
 )
 
 // Statuses that mean "nothing here". With no GPU to show, NVIDIA's driver gives the first even for
@@ -165,9 +163,7 @@ func (p properties) device() Device {
 	if uuid := p.bytes(clDeviceUUID); has("cl_khr_device_uuid") && len(uuid) == 16 {
 		device.UUID = formatUUID([16]byte(uuid))
 	}
-	if device.Type == "gpu" && device.VendorID == pciid.Intel {
-		device.DeviceID, device.Tiles = uint32(p.number(clIntelDeviceID)), int(min(p.number(clMaxSubDevices), countLimit))
-	}
+	p.addIntelProperties(&device)
 	if has("cl_amd_device_attribute_query") {
 		device.DeviceID = uint32(p.number(clAMDDeviceID))
 		device.Name = cmp.Or(p.text(clAMDBoardName), device.Name)

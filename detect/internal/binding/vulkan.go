@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"unsafe"
-
-	"github.com/accel/accel/internal/pciid"
 )
 
 // Statuses. A loader with no driver says "incompatible", and with no device "initialization
@@ -223,10 +221,8 @@ func (vk vulkan) memory(handle uintptr) uint64 {
 	return total
 }
 
-// vulkanDriverVersion is for a driver that has no words for its version. NVIDIA packs the number its own way.
-func vulkanDriverVersion(vendor, packed uint32) string {
-	if vendor == pciid.NVIDIA {
-		return fmt.Sprintf("%d.%02d.%02d", packed>>22, packed>>14&0xff, packed>>6&0xff)
-	}
-	return fmt.Sprintf("%d.%d.%d", packed>>22, packed>>12&0x3ff, packed&0xfff)
+// vulkanDriverVersion unpacks the version number of a driver that gives no text for it.
+func vulkanDriverVersion(vendorID, packed uint32) string {
+	standard := fmt.Sprintf("%d.%d.%d", packed>>22, packed>>12&0x3ff, packed&0xfff)
+	return cmp.Or(nvidiaVulkanVersion(vendorID, packed), standard)
 }

@@ -1,0 +1,85 @@
+package hardware
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/accel/accel/internal/pciid"
+)
+
+func TestRowsAreWellFormed(t *testing.T) {
+	for i, family := range families {
+		if family.VendorID != 0 && (family.Word == "" || family.Name == "" || len(family.OwnNodes) == 0) {
+			t.Errorf("row %d lacks a Word, a Name or OwnNodes", i)
+		}
+		first := slices.IndexFunc(families, func(other Family) bool {
+			return other.Type == family.Type && other.VendorID == family.VendorID
+		})
+		if first != i {
+			t.Errorf("row %d is hidden by row %d", i, first)
+		}
+		for _, pattern := range slices.Concat(family.OwnNodes, family.WatchedNodes) {
+			_, err := path.Match(pattern.Glob, "")
+			if err != nil || strings.ContainsAny(pattern.Dir(), "*?[") {
+				t.Errorf("row %d has the faulty pattern %q", i, pattern.Glob)
+			}
+		}
+	}
+}
+
+func TestDeviceFamily(t *testing.T) {
+	type facts struct {
+		word, computeNode                      string
+		needsControlNode, runsJAX, unscheduled bool
+	}
+	device := func(deviceType Type, vendorID uint32, api API) Device {
+		return Device{Type: deviceType, VendorID: vendorID, Routes: []Route{{API: api}}}
+	}
+	const render, accel = "/dev/dri/renderD*", "/dev/accel/*"
+	for name, c := range map[string]struct {
+		device Device
+		want   facts
+	}{
+		"Intel GPU":           {device(GPU, pciid.Intel, LevelZero), facts{"intel", render, false, true, false}},
+		"NVIDIA through CUDA": {device(GPU, pciid.NVIDIA, CUDA), facts{"nvidia", "/dev/nvidia[0-9]*", true, true, false}},
+		"NVIDIA through Mesa": {device(GPU, pciid.NVIDIA, OpenCL), facts{"nvidia", render, false, true, false}},
+		"AMD through HIP":     {device(GPU, pciid.AMD, HIP), facts{"amd", render, true, true, false}},
+		"AMD through Mesa":    {device(GPU, pciid.AMD, OpenCL), facts{"amd", render, false, true, false}},
+		"another GPU":         {device(GPU, 0x1234, OpenCL), facts{"0x1234", render, false, true, false}},
+		"Intel NPU":           {device(Accelerator, pciid.Intel, LevelZero), facts{"intel", accel, false, false, true}},
+		"another accelerator": {device(Accelerator, 0, OpenCL), facts{"0x0000", accel, false, false, true}},
+		"CPU":                 {device(CPU, pciid.AMD, OpenCL), facts{"amd", "", false, false, true}},
+	} {
+		family := c.device.Family()
+		node, _ := c.device.ComputeNode()
+		got := facts{family.Word, node.Glob, c.device.NeedsControlNode(), family.RunsJAX, family.Unscheduled}
+		if got != c.want {
+			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
+		}
+	}
+}
+
+func TestIsSealable(t *testing.T) {
+	for node, want := range map[string]bool{
+		"/dev/dxg": true, "/dev/kfd": true, "/dev/nvidia12": true, "/dev/dri/card0": true, "/dev/accel/accel0": true,
+		"/dev/nvidiactl": false, "/dev/nvidia-uvm": false, "/dev/nvidia-caps/nvidia-cap1": false, "/dev/null": false,
+	} {
+		if IsSealable(node) != want {
+			t.Errorf("IsSealable(%q) should be %v", node, want)
+		}
+	}
+}
+
+func TestVendorWords(t *testing.T) {
+	for _, word := range VendorWords() {
+		id, found := VendorID(word)
+		if !found || VendorWord(id) != word {
+			t.Errorf("%q has the id %#x, whose word is %q", word, id, VendorWord(id))
+		}
+	}
+	if got := VendorWord(0x1022); got != "amd" {
+		t.Errorf("AMD's other id has the word %q", got)
+	}
+}
