@@ -48,11 +48,13 @@ func TestDeniedNodeIsNamedBesideAWorkingGPU(t *testing.T) {
 		m := newMachine(t, c.machine, "nvidia", "cpu-drivers")
 		m.write("lib/amd.conf", "") // the simulated driver knows of no render node
 		doctor, refusal := m.denied(c.node, "doctor"), m.denied(c.node, "run", c.profile, "true")
-		if doctor.status != 1 || !strings.Contains(doctor.stdout, "cannot open "+c.node+"\n    permission denied; its group is "+group.Name) ||
-			!strings.Contains(doctor.stdout, "1 error, 0 warnings") {
+		finding := "cannot open " + c.node + "\n    permission denied; its group is " + group.Name
+		onlyError := strings.Contains(doctor.stdout, "1 error, 0 warnings")
+		if doctor.status != 1 || !strings.Contains(doctor.stdout, finding) || !onlyError {
 			t.Errorf("doctor with %s denied: %+v", c.node, doctor)
 		}
-		if !strings.Contains(refusal.stderr, "cannot open "+c.node+"; fix:") || strings.Contains(refusal.stderr, "update the driver") {
+		namesNode := strings.Contains(refusal.stderr, "cannot open "+c.node+"; fix:")
+		if !namesNode || strings.Contains(refusal.stderr, "update the driver") {
 			t.Errorf("run with %s denied: %+v", c.node, refusal)
 		}
 	}
@@ -62,13 +64,19 @@ func TestProfileInForceIsReadFromTheEnvironment(t *testing.T) {
 	t.Parallel()
 	const slice = "NVIDIA H100 MIG 1g.10gb 0000:17:00.0 slice "
 	for _, c := range []struct{ machine, command, hidden string }{
-		{"laptop cpu-drivers", "arc-only", "Intel(R) FPGA Emulation Device, Intel(R) Graphics [0x46a6], Test Processor"},
+		{
+			"laptop cpu-drivers", "arc-only",
+			"Intel(R) FPGA Emulation Device, Intel(R) Graphics [0x46a6], Test Processor",
+		},
 		{"laptop", "gpu", "no device"},
 		{"laptop", "arc-only env -u ZE_AFFINITY_MASK", "no device"},
 		{"laptop wsl", "igpu", "Intel(R) Graphics [0x5693]"},
 		{"nvidia", "--count 3 gpu", "NVIDIA H100 0000:ca:00.0"},
 		{"nvidia mig", "--match name=3g gpu", slice + "0, " + slice + "1, NVIDIA H100"},
-		{"max", "--per-rank --count 3 --rank-order 1,2,3,0 gpu", "Intel(R) Data Center GPU Max 1550 0000:18:00.0 tile 0"},
+		{
+			"max", "--per-rank --count 3 --rank-order 1,2,3,0 gpu",
+			"Intel(R) Data Center GPU Max 1550 0000:18:00.0 tile 0",
+		},
 		{"amd", "--count 3 amd", "AMD Instinct MI300X (gfx90a) 0000:85:00.0 partition 1"},
 		{"amd", "--count 3 amd env -u HIP_VISIBLE_DEVICES", "no device"},
 	} {

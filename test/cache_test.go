@@ -43,14 +43,18 @@ func TestWarmLaunchLoadsNoDriverAndStartsNoChild(t *testing.T) {
 	need(t, "strace")
 	m := countingMachine(t, "laptop", "nvidia", "amd")
 	m.expect("", "accel", "run", "gpu", "true")
-	m.expect("", "strace", "-f", "-o", m.path("trace"), "-e", "trace=process,open,openat", accel(t), "run", "gpu", "/bin/true")
+	m.expect("", "strace", "-f", "-o", m.path("trace"), "-e", "trace=process,open,openat",
+		accel(t), "run", "gpu", "/bin/true")
 	trace := m.read("trace")
-	if strings.Count(trace, "execve(") != 2 || strings.Contains(trace, "CLONE_VFORK") || strings.Contains(trace, "SIGCHLD") {
+	forked := strings.Contains(trace, "CLONE_VFORK") || strings.Contains(trace, "SIGCHLD")
+	if strings.Count(trace, "execve(") != 2 || forked {
 		t.Errorf("a child was started:\n%s", trace)
 	}
 	for line := range strings.Lines(trace) {
-		if !strings.Contains(line, "ENOENT") && (strings.Contains(line, m.path("lib/lib")) || strings.Contains(line, "renderD")) &&
-			!strings.Contains(line, "unfinished") && !strings.Contains(line, "libamdhip64.so\"") { // HIP's header is read for its version
+		opened := !strings.Contains(line, "ENOENT") && !strings.Contains(line, "unfinished")
+		driverOrNode := strings.Contains(line, m.path("lib/lib")) || strings.Contains(line, "renderD")
+		isHIP := strings.Contains(line, "libamdhip64.so\"") // HIP's header is read for its version
+		if opened && driverOrNode && !isHIP {
 			t.Errorf("a driver or a node was opened: %s", line)
 		}
 	}
@@ -58,40 +62,57 @@ func TestWarmLaunchLoadsNoDriverAndStartsNoChild(t *testing.T) {
 
 func TestCacheNoticesEachChange(t *testing.T) {
 	t.Parallel()
+	apply := func(directive ...string) func(*machine) *machine {
+		return func(m *machine) *machine {
+			m.apply(directive...)
+			return m
+		}
+	}
+	write := func(name, contents string) func(*machine) *machine {
+		return func(m *machine) *machine {
+			m.write(name, contents)
+			return m
+		}
+	}
+	export := func(variable string) func(*machine) *machine {
+		return func(m *machine) *machine { return m.with(variable) }
+	}
 	for name, change := range map[string]func(m *machine) *machine{
-		"a new .icd":     func(m *machine) *machine { m.apply("driver", "opencl", "libnew.so", "new.icd"); return m },
-		"a removed .icd": func(m *machine) *machine { m.apply("remove", "etc/OpenCL/vendors/emu.icd"); return m },
-		"an edited .icd": func(m *machine) *machine { m.write("etc/OpenCL/vendors/emu.icd", "libigdrcl.so\n"); return m },
+		"a new .icd":     apply("driver", "opencl", "libnew.so", "new.icd"),
+		"a removed .icd": apply("remove", "etc/OpenCL/vendors/emu.icd"),
+		"an edited .icd": write("etc/OpenCL/vendors/emu.icd", "libigdrcl.so\n"),
 		"a library of the same size and time": func(m *machine) *machine {
 			before, _ := os.Stat(m.path("lib/libigdrcl.so"))
 			m.apply("driver", "opencl", "libigdrcl.so")
 			m.check(os.Chtimes(m.path("lib/libigdrcl.so"), before.ModTime(), before.ModTime()))
 			return m
 		},
-		"a missing library installed": func(m *machine) *machine { m.apply("driver", "opencl", "libabsent.so"); return m },
-		"a bare name found earlier":   func(m *machine) *machine { m.write("first/libze_intel_gpu.so.1", ""); return m },
-		"a new Level Zero driver":     func(m *machine) *machine { m.apply("driver", "level_zero", "libze_intel_npu.so.1"); return m },
-		"a new CUDA driver":           func(m *machine) *machine { m.apply("driver", "cuda", "libcuda.so.1"); return m },
-		"a card plugged in":           func(m *machine) *machine { m.apply("card", "0000:09:00.0", "0x8086", "0x56a0", "i915"); return m },
+		"a missing library installed": apply("driver", "opencl", "libabsent.so"),
+		"a bare name found earlier":   write("first/libze_intel_gpu.so.1", ""),
+		"a new Level Zero driver":     apply("driver", "level_zero", "libze_intel_npu.so.1"),
+		"a new CUDA driver":           apply("driver", "cuda", "libcuda.so.1"),
+		"a card plugged in":           apply("card", "0000:09:00.0", "0x8086", "0x56a0", "i915"),
 		"a card rebound": func(m *machine) *machine {
 			m.apply("remove", "sys/bus/pci/devices/0000:03:00.0/driver")
 			m.check(os.Symlink("../../drivers/vfio-pci", m.path("sys/bus/pci/devices/0000:03:00.0/driver")))
 			return m
 		},
-		"another home": func(m *machine) *machine { return m.with("HOME=/", "ACCEL_CACHE_DIR="+m.path("home/.cache/accel")) },
-		"a node gone":  func(m *machine) *machine { m.apply("remove", "dev/dri/renderD129"); return m },
+		"another home": func(m *machine) *machine {
+			return m.with("HOME=/", "ACCEL_CACHE_DIR="+m.path("home/.cache/accel"))
+		},
+		"a node gone": apply("remove", "dev/dri/renderD129"),
 		"a node denied": func(m *machine) *machine { // root may open anything but a dangling link
 			m.apply("remove", "dev/dri/renderD129")
 			m.check(os.Symlink("nowhere", m.path("dev/dri/renderD129")))
 			return m
 		},
-		"a config file":    func(m *machine) *machine { m.write("home/neo.config", ""); return m },
-		"skip_drivers":     func(m *machine) *machine { m.write("etc/accel/profiles.toml", `skip_drivers = ["emu.icd"]`); return m },
-		"a profile's env":  func(m *machine) *machine { m.write("etc/accel/profiles.toml", `profiles.cpu.env.ANY = "1"`); return m },
-		"a mask":           func(m *machine) *machine { return m.with("ZE_AFFINITY_MASK=0") },
-		"an empty mask":    func(m *machine) *machine { return m.with("CUDA_VISIBLE_DEVICES=") },
-		"PoCL's variables": func(m *machine) *machine { return m.with("POCL_DEVICES=pthread") },
-		"fp64 emulation":   func(m *machine) *machine { return m.with("OverrideDefaultFP64Settings=1") },
+		"a config file":    write("home/neo.config", ""),
+		"skip_drivers":     write("etc/accel/profiles.toml", `skip_drivers = ["emu.icd"]`),
+		"a profile's env":  write("etc/accel/profiles.toml", `profiles.cpu.env.ANY = "1"`),
+		"a mask":           export("ZE_AFFINITY_MASK=0"),
+		"an empty mask":    export("CUDA_VISIBLE_DEVICES="),
+		"PoCL's variables": export("POCL_DEVICES=pthread"),
+		"fp64 emulation":   export("OverrideDefaultFP64Settings=1"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -120,7 +141,8 @@ func TestAnotherHostOrBinaryDoesNotShareTheCache(t *testing.T) {
 	m.expect("", "unshare", "--uts", "sh", "-c", "hostname another-node && accel run cpu true")
 	m.expect("", accelWithoutCgo(t), "run", "cpu", "true")
 	m.write("boot_id", "another boot")
-	m.expect("", "unshare", "--mount", "sh", "-c", "mount --bind $MACHINE/boot_id /proc/sys/kernel/random/boot_id && accel run cpu true")
+	m.expect("", "unshare", "--mount", "sh", "-c",
+		"mount --bind $MACHINE/boot_id /proc/sys/kernel/random/boot_id && accel run cpu true")
 	if loads := len(lines(m.read("loads"))); loads != 4 || m.probes() {
 		t.Errorf("want four probes that leave the first one's answer in place, got %d", loads)
 	}
@@ -207,8 +229,9 @@ func (m *machine) rush() {
 	failures := make(chan outcome, 64)
 	for rank := range 64 {
 		group.Go(func() {
-			if got := m.with("SLURM_LOCALID="+strconv.Itoa(rank)).run("accel", "run", "pocl-cpu", "sh", "-c", "cat $OCL_ICD_VENDORS*"); got.status != 0 ||
-				got.stdout != m.path("lib/libpocl.so.2")+"\n" {
+			task := m.with("SLURM_LOCALID=" + strconv.Itoa(rank))
+			got := task.run("accel", "run", "pocl-cpu", "sh", "-c", "cat $OCL_ICD_VENDORS*")
+			if got.status != 0 || got.stdout != m.path("lib/libpocl.so.2")+"\n" {
 				failures <- got
 			}
 		})
@@ -261,7 +284,8 @@ func TestDriversAreTriedTogetherOnce(t *testing.T) {
 	m.configure("libigdrcl.so", "log $MACHINE/loads")
 	m.expect("", "accel", "run", "gpu", "true")
 	before := m.read("loads")
-	if m.expect("", "accel", "run", "gpu", "true"); m.read("loads") != before {
+	m.expect("", "accel", "run", "gpu", "true")
+	if m.read("loads") != before {
 		t.Error("a warm launch loaded a driver")
 	}
 }

@@ -25,8 +25,9 @@ type job struct {
 func (m *machine) startJob(t testing.TB, order string, before ...string) *job {
 	name := t.TempDir()
 	j := &job{m: m, out: name + "/out", err: name + "/err"}
-	j.command = m.command(context.Background(), slices.Concat(before, []string{accel(t), "run"}, strings.Fields(order),
-		[]string{"sh", "-c", "exec 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-; " + see(t) + "; exec cat"})...)
+	script := "exec 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-; " + see(t) + "; exec cat"
+	words := slices.Concat(before, []string{accel(t), "run"}, strings.Fields(order), []string{"sh", "-c", script})
+	j.command = m.command(context.Background(), words...)
 	j.command.Stdout, _ = os.Create(j.out)
 	j.command.Stderr, _ = os.Create(j.err)
 	j.input, _ = j.command.StdinPipe()
@@ -71,7 +72,8 @@ func (j *job) kill() {
 }
 
 func (m *machine) useCard(serial int, use string) {
-	m.write("lib/nvidia.conf", strings.Replace(m.read("lib/nvidia.conf"), fmt.Sprintf("serial=%d", serial), fmt.Sprintf("serial=%d;%s", serial, use), 1))
+	field := fmt.Sprintf("serial=%d", serial)
+	m.write("lib/nvidia.conf", strings.Replace(m.read("lib/nvidia.conf"), field, field+";"+use, 1))
 }
 
 func TestClaimsExcludeEachOtherAcrossUsersHomesAndMasks(t *testing.T) {
@@ -80,15 +82,19 @@ func TestClaimsExcludeEachOtherAcrossUsersHomesAndMasks(t *testing.T) {
 	m := newMachine(t, "nvidia", "cpu-drivers")
 	m.letAnyoneIn()
 	first := m.startJob(t, "--claim gpu").gets("11")
-	m.with("HOME=/proc/nowhere").startJob(t, "--claim gpu", "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups").gets("12")
+	asNobody := []string{"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"}
+	m.with("HOME=/proc/nowhere").startJob(t, "--claim gpu", asNobody...).gets("12")
 	m.with("CUDA_VISIBLE_DEVICES=3,2,0").startJob(t, "--claim gpu", "unshare", "--net").gets("14")
-	m.expectMessage(125, []string{"fewer than 2 devices", "claimed by pid " + strconv.Itoa(first.command.Process.Pid) + " (root: cat)", "(nobody: cat)"},
+	byFirst := "claimed by pid " + strconv.Itoa(first.command.Process.Pid) + " (root: cat)"
+	m.expectMessage(125, []string{"fewer than 2 devices", byFirst, "(nobody: cat)"},
 		"accel", "run", "--claim", "--count", "2", "gpu", "true")
-	if got := m.run("accel", "explain", "--claim", "gpu"); !regexp.MustCompile(`b1:00.0 +kept +matches; would be claimed`).MatchString(got.stdout) {
+	got := m.run("accel", "explain", "--claim", "gpu")
+	if !regexp.MustCompile(`b1:00.0 +kept +matches; would be claimed`).MatchString(got.stdout) {
 		t.Errorf("got %+v", got)
 	}
 	m.startJob(t, "--claim gpu").gets("13")
-	m.expectMessage(0, []string{`no device of "gpu" is free; falling back on "cpu"`}, "accel", "run", "--claim", "gpu,cpu", "true")
+	m.expectMessage(0, []string{`no device of "gpu" is free; falling back on "cpu"`},
+		"accel", "run", "--claim", "gpu,cpu", "true")
 	m.expectMessage(125, []string{"is free within 50ms"}, "accel", "run", "--wait-timeout", "50ms", "gpu,cpu", "true")
 	m.expectMessage(0, []string{"falling back"}, "accel", "run", "--wait", "amd,cpu", "true")
 	m.expectMessage(125, []string{"no variable can carry it"}, "accel", "env", "--claim", "gpu")
@@ -102,11 +108,16 @@ func TestClaimsOnParts(t *testing.T) {
 	whole := m.with("ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE")
 	m.startJob(t, "--claim gpu").gets("400")
 	m.with("ZE_AFFINITY_MASK=1").startJob(t, "--claim gpu").gets("401")
-	whole.with("LOCAL_RANK=1").expectMessage(125, []string{"is claimed by"}, "accel", "run", "--claim", "--tiles", "gpu", "true")
+	whole.with("LOCAL_RANK=1").
+		expectMessage(125, []string{"is claimed by"}, "accel", "run", "--claim", "--tiles", "gpu", "true")
 	whole.startJob(t, "--claim gpu").gets("5")
 	m.expectMessage(125, []string{"is claimed by"}, "accel", "run", "--claim", "gpu", "true")
 
-	for parts, want := range map[string][]string{"nvidia mig": {"12", "17", "15"}, "amd": {"22", "21", "23", "24"}, "laptop wsl": {"1", "2"}} {
+	for parts, want := range map[string][]string{
+		"nvidia mig": {"12", "17", "15"},
+		"amd":        {"22", "21", "23", "24"},
+		"laptop wsl": {"1", "2"},
+	} {
 		m := newMachine(t, strings.Fields(parts)...)
 		for _, serial := range want {
 			m.startJob(t, "--claim gpu").gets(serial)
@@ -123,7 +134,8 @@ func TestUseByOthersMakesADeviceBusy(t *testing.T) {
 	m.expect("opencl=13 level_zero= cuda=13 hip=", "accel", "run", "--claim", "nvidia", see(t))
 	m.expect("opencl=11 level_zero= cuda=11 hip=", "accel", "run", "--claim", "--min-free", "20GiB", "nvidia", see(t))
 	m.expect("opencl=14,11 level_zero= cuda=14,11 hip=", "accel", "run", "--min-free", "75 GiB", "nvidia", see(t))
-	m.expectMessage(125, []string{"500 MiB in use by pid " + strconv.Itoa(os.Getpid()), "68.3 GiB in use"}, "accel", "run", "--claim", "nvidia:0,1", "true")
+	m.expectMessage(125, []string{"500 MiB in use by pid " + strconv.Itoa(os.Getpid()), "68.3 GiB in use"},
+		"accel", "run", "--claim", "nvidia:0,1", "true")
 	m.expectMessage(0, []string{"goes by the total memory"}, "accel", "run", "--min-free", "8GiB", "intel-gpu", "true")
 
 	m.write("sys/bus/pci/devices/0000:43:00.0/mem_info_vram_total", "1000")
@@ -159,12 +171,14 @@ func TestWaitersAreServedInOrder(t *testing.T) {
 	killed, small := m.startJob(t, "--wait gpu:1").waits(), m.startJob(t, "--wait gpu:1").waits()
 	m.expectMessage(125, []string{"is being waited for by pid"}, "accel", "run", "--claim", "gpu:1", "true")
 	m.startJob(t, "--wait gpu").gets("13")
-	if status := m.run("accel", "status"); strings.Count(status.stdout, "1 of gpu:1") != 2 || !strings.Contains(status.stdout, "claimed for") {
+	status := m.run("accel", "status")
+	if strings.Count(status.stdout, "1 of gpu:1") != 2 || !strings.Contains(status.stdout, "claimed for") {
 		t.Errorf("got %+v", status)
 	}
 	killed.kill()
 	holder.kill()
-	if large.gets("11,12"); small.saw() != "" {
+	large.gets("11,12")
+	if small.saw() != "" {
 		t.Fatal("two jobs are on one device")
 	}
 	last := m.startJob(t, "--wait gpu:1").waits()
@@ -178,10 +192,13 @@ func TestAccelInsideAClaimStaysInside(t *testing.T) {
 	m := newMachine(t, "nvidia")
 	m.startJob(t, "--claim gpu").gets("11")
 	outer := []string{"accel", "run", "--claim", "--count", "2", "gpu"}
-	m.expect("opencl=13,12 level_zero= cuda=13,12 hip=", append(outer, "accel", "run", "cpu", "accel", "run", "gpu", see(t))...)
+	m.expect("opencl=13,12 level_zero= cuda=13,12 hip=",
+		append(outer, "accel", "run", "cpu", "accel", "run", "gpu", see(t))...)
 	m.expect("opencl=13 level_zero= cuda=13 hip=", append(outer, "accel", "run", "gpu:1", see(t))...)
-	m.expectMessage(125, []string{"needs 3 devices", "outside the claim"}, append(outer, "accel", "run", "--wait", "--count", "3", "gpu", "true")...)
-	m.write("home/inner", `accel run --claim gpu sh -c 'echo $CUDA_VISIBLE_DEVICES; env -u ACCEL_SAVED -u CUDA_VISIBLE_DEVICES ACCEL_CLAIM=$0 `+
+	m.expectMessage(125, []string{"needs 3 devices", "outside the claim"},
+		append(outer, "accel", "run", "--wait", "--count", "3", "gpu", "true")...)
+	m.write("home/inner", `accel run --claim gpu sh -c 'echo $CUDA_VISIBLE_DEVICES; `+
+		`env -u ACCEL_SAVED -u CUDA_VISIBLE_DEVICES ACCEL_CLAIM=$0 `+
 		`accel run --claim gpu printenv CUDA_VISIBLE_DEVICES' "$ACCEL_CLAIM"`)
 	m.expect("1\n2", append(outer, "sh", "inner")...)
 	ended := strings.Fields(m.run(append(outer, "env")...).stdout)
@@ -189,11 +206,13 @@ func TestAccelInsideAClaimStaysInside(t *testing.T) {
 	m.expectMessage(1, []string{"exit 125", "is claimed by", " ok "}, "accel", "each", "--claim", "gpu:0,1", "true")
 }
 
-// crowd has shells run jobs, of which some are killed. It returns how many ran, and how many met another on their device.
+// crowd has shells run jobs, of which some are killed.
+// It returns how many ran, and how many met another on their device.
 func (m *machine) crowd(shells, jobs int) (ran, overlaps int) {
 	m.write("home/job", `exec 9>>lock$CUDA_VISIBLE_DEVICES; flock -n 9 || echo overlap >>log; echo ran >>log; sleep 0.02
 		exec 9>&-; [ $(($$ % 5)) != 0 ] || kill -9 $$`)
-	m.run("sh", "-c", fmt.Sprintf("seq %d | xargs -P %d -n 1 sh -c 'accel run --wait gpu sh job || true' 2>/dev/null", jobs, shells))
+	const script = "seq %d | xargs -P %d -n 1 sh -c 'accel run --wait gpu sh job || true' 2>/dev/null"
+	m.run("sh", "-c", fmt.Sprintf(script, jobs, shells))
 	return strings.Count(m.read("home/log"), "ran"), strings.Count(m.read("home/log"), "overlap")
 }
 
@@ -208,7 +227,8 @@ func TestStatusShowsAnotherCommandAsText(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, "laptop")
 	got := m.run("accel", "run", "--claim", "gpu", "sh", "-c", "accel status; :", "\x1b[2J")
-	if flat := strings.Join(strings.Fields(got.stdout), " "); !strings.Contains(flat, `\x1b[2J`) || !strings.Contains(flat, "use is unknown") {
+	flat := strings.Join(strings.Fields(got.stdout), " ")
+	if !strings.Contains(flat, `\x1b[2J`) || !strings.Contains(flat, "use is unknown") {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -229,13 +249,15 @@ func TestClaimThatCameToTheCPUGivesNoGPUInside(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, "nvidia")
 	m.startJob(t, "--claim gpu:0").gets("11")
-	m.expectMessage(125, []string{"outside the claim"}, "accel", "run", "--claim", "gpu:0,cpu", "accel", "run", "gpu", "true")
+	m.expectMessage(125, []string{"outside the claim"},
+		"accel", "run", "--claim", "gpu:0,cpu", "accel", "run", "gpu", "true")
 }
 
 func TestAccelInsideATilesClaimKeepsTheTile(t *testing.T) {
 	t.Parallel()
-	newMachine(t, "max").with("ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE", "LOCAL_RANK=1").
-		expect("opencl=401 level_zero=401 cuda= hip=", "accel", "run", "--claim", "--tiles", "gpu", "accel", "run", "gpu", see(t))
+	m := newMachine(t, "max").with("ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE", "LOCAL_RANK=1")
+	m.expect("opencl=401 level_zero=401 cuda= hip=",
+		"accel", "run", "--claim", "--tiles", "gpu", "accel", "run", "gpu", see(t))
 }
 
 func TestMinFreeNarrowsLikeAnyFlag(t *testing.T) {
@@ -244,7 +266,9 @@ func TestMinFreeNarrowsLikeAnyFlag(t *testing.T) {
 	m.useCard(11, "used=70000")
 	run := []string{"accel", "run", "--min-free", "20GiB"}
 	m.expectMessage(125, []string{`no device of "gpu:0", a part of`}, append(run, "gpu:0+cpu", "true")...)
-	m.expectMessage(0, []string{"too few have 1TiB", "falling back"}, "accel", "run", "--wait", "--min-free", "1TiB", "gpu+cpu,cpu", "true")
+	m.expectMessage(0, []string{"too few have 1TiB", "falling back"},
+		"accel", "run", "--wait", "--min-free", "1TiB", "gpu+cpu,cpu", "true")
 	m.with("LOCAL_RANK=0").expect("opencl=12 level_zero= cuda=12 hip=", append(run, "--per-rank", "gpu", see(t))...)
-	m.expectLines([]string{"1", "2"}, "accel", "each", "--min-free", "20GiB", "gpu:0-2", "printenv", "CUDA_VISIBLE_DEVICES")
+	m.expectLines([]string{"1", "2"},
+		"accel", "each", "--min-free", "20GiB", "gpu:0-2", "printenv", "CUDA_VISIBLE_DEVICES")
 }

@@ -34,7 +34,8 @@ func containerHost(t *testing.T, parts string) *machine {
 	if slices.Contains(names, "cdi") {
 		spec := "cdiVersion: 0.5.0\nkind: nvidia.com/gpu\ndevices:\n"
 		for i, minor := range []int{2, 0, 3, 1} {
-			spec += fmt.Sprintf("- name: %s\n  containerEdits: {deviceNodes: [{path: /dev/nvidia%d}]}\n", nvidiaUUID(11+i), minor)
+			spec += fmt.Sprintf("- name: %s\n", nvidiaUUID(11+i))
+			spec += fmt.Sprintf("  containerEdits: {deviceNodes: [{path: /dev/nvidia%d}]}\n", minor)
 		}
 		m.write("var/run/cdi/nvidia.yaml", spec+"containerEdits: {deviceNodes: [{path: /dev/nvidiactl}]}\n")
 	}
@@ -69,14 +70,29 @@ func TestContainerFlags(t *testing.T) {
 			"--env=OverrideDefaultFP64Settings=1 --env=IGC_EnableDPEmulation=1 --env=NEO_FP64_EMULATION=1 " +
 			"--env=ONEAPI_DEVICE_SELECTOR=opencl:gpu " + noNVIDIA},
 		{"max", "docker gpu:2,3", second + noNVIDIA + " --env=ZE_FLAT_DEVICE_HIERARCHY=FLAT"},
-		{"nvidia", "docker nvidia:0", `--gpus="device=` + first + `" --env=NVIDIA_VISIBLE_DEVICES=` + first + byBus},
-		{"nvidia cdi", "docker nvidia:0 NVIDIA_VISIBLE_DEVICES=all", "--device=nvidia.com/gpu=" + first + " " + noNVIDIA + byBus},
-		{"nvidia mig cdi", "docker nvidia:1", `--gpus="device=` + slice + `" --env=NVIDIA_VISIBLE_DEVICES=` + slice + byBus},
+		{
+			"nvidia", "docker nvidia:0",
+			`--gpus="device=` + first + `" --env=NVIDIA_VISIBLE_DEVICES=` + first + byBus,
+		},
+		{
+			"nvidia cdi", "docker nvidia:0 NVIDIA_VISIBLE_DEVICES=all",
+			"--device=nvidia.com/gpu=" + first + " " + noNVIDIA + byBus,
+		},
+		{
+			"nvidia mig cdi", "docker nvidia:1",
+			`--gpus="device=` + slice + `" --env=NVIDIA_VISIBLE_DEVICES=` + slice + byBus,
+		},
 		{"laptop wsl", "docker cpu", noNVIDIA},
-		{"laptop newer-driver wsl", "docker arc-only", wsl + noNVIDIA + " --env=CUDA_VISIBLE_DEVICES=-2 --env=ROCR_VISIBLE_DEVICES=-2 " +
-			"--env=ZE_ENABLE_PCI_ID_DEVICE_ORDER=1 --env=ZE_AFFINITY_MASK=1"},
-		{"nvidia laptop wsl", "docker nvidia:0", "--gpus=all --env=NVIDIA_VISIBLE_DEVICES=all --env=CUDA_VISIBLE_DEVICES=" + first +
-			" --env=ROCR_VISIBLE_DEVICES=-2 --env=ZE_AFFINITY_MASK=-2"},
+		{
+			"laptop newer-driver wsl", "docker arc-only",
+			wsl + noNVIDIA + " --env=CUDA_VISIBLE_DEVICES=-2 --env=ROCR_VISIBLE_DEVICES=-2 " +
+				"--env=ZE_ENABLE_PCI_ID_DEVICE_ORDER=1 --env=ZE_AFFINITY_MASK=1",
+		},
+		{
+			"nvidia laptop wsl", "docker nvidia:0",
+			"--gpus=all --env=NVIDIA_VISIBLE_DEVICES=all --env=CUDA_VISIBLE_DEVICES=" + first +
+				" --env=ROCR_VISIBLE_DEVICES=-2 --env=ZE_AFFINITY_MASK=-2",
+		},
 	} {
 		t.Run(strconv.Itoa(i), func(t *testing.T) {
 			containerHost(t, c.parts).expect(strings.ReplaceAll(c.want, " ", "\n"), flagsFor(c.line)...)
@@ -128,7 +144,8 @@ func TestOnlyACDISpecThatNamesTheCardCounts(t *testing.T) {
 	m.write("etc/cdi/nvidia.json.bak", spec("nvidia.com/gpu", uuid))
 	m.expectMessage(125, []string{"no spec"}, flagsFor("podman nvidia:0")...)
 	m.write("etc/cdi/nvidia.json", spec("nvidia.com/gpu", uuid))
-	m.expect("--device=nvidia.com/gpu="+uuid+"\n"+noNVIDIA+"\n--env=CUDA_DEVICE_ORDER=PCI_BUS_ID", flagsFor("podman nvidia:0")...)
+	m.expect("--device=nvidia.com/gpu="+uuid+"\n"+noNVIDIA+"\n--env=CUDA_DEVICE_ORDER=PCI_BUS_ID",
+		flagsFor("podman nvidia:0")...)
 }
 
 func TestACardThatObeysNoMask(t *testing.T) {
@@ -146,8 +163,9 @@ func TestContainerFlagsForAUser(t *testing.T) {
 	t.Parallel()
 	m := containerHost(t, "laptop")
 	m.expect("", "sh", "-ec", `chmod a+x "$MACHINE/.." "$MACHINE"; chown 65534 "$HOME" "$TMPDIR"`)
+	asUser := []string{"setpriv", "--reuid=65534", "--regid=65534", "--groups=993"}
 	m.expect("--device=/dev/dri/renderD129\n--group-add=keep-groups\n"+noNVIDIA,
-		append([]string{"setpriv", "--reuid=65534", "--regid=65534", "--groups=993"}, flagsFor("podman arc-only")...)...)
+		append(asUser, flagsFor("podman arc-only")...)...)
 }
 
 func TestContainerFlagsOnATerminal(t *testing.T) {
@@ -159,13 +177,16 @@ func TestContainerFlagsOnATerminal(t *testing.T) {
 func TestWarningGivesTheFlags(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	for command, want := range map[string]string{
-		"--refresh run --count 1 cpu ./podman": "podman run $(accel env --format podman --refresh --count 1 cpu) [OPTIONS] IMAGE PROGRAM",
-		"run cpu ./singularity":                "singularity exec $(accel env --format apptainer cpu) [OPTIONS] IMAGE PROGRAM",
-		"each cpu ./docker":                    "docker run [OPTIONS] IMAGE accel each cpu PROGRAM",
+	for _, c := range []struct{ command, want string }{
+		{
+			"--refresh run --count 1 cpu ./podman",
+			"podman run $(accel env --format podman --refresh --count 1 cpu) [OPTIONS] IMAGE PROGRAM",
+		},
+		{"run cpu ./singularity", "singularity exec $(accel env --format apptainer cpu) [OPTIONS] IMAGE PROGRAM"},
+		{"each cpu ./docker", "docker run [OPTIONS] IMAGE accel each cpu PROGRAM"},
 	} {
-		if got := m.run(strings.Fields("accel " + command)...); !strings.Contains(got.stderr, want) {
-			t.Errorf("%s: want %q, got %+v", command, want, got)
+		if got := m.run(strings.Fields("accel " + c.command)...); !strings.Contains(got.stderr, c.want) {
+			t.Errorf("%s: want %q, got %+v", c.command, c.want, got)
 		}
 	}
 }
@@ -205,11 +226,13 @@ func TestDockersClientReadsTheFlags(t *testing.T) {
 		"{[993] [{/dev/dri/renderD129}] [{ 0 [%[1]s %[2]s]}]}}", nvidiaUUID(13), nvidiaUUID(11))
 	for _, shell := range []string{"sh", "bash", "zsh", "fish"} {
 		m.expect(want, shell, "-c", create+"$(accel env --format docker nvidia:2,0+arc-only 'A=b;c|d') image")
-		m.expectMessage(125, []string{"unknown flag: " + rejectedFlag}, shell, "-c", create+"$(accel env --format docker amd) image")
+		m.expectMessage(125, []string{"unknown flag: " + rejectedFlag},
+			shell, "-c", create+"$(accel env --format docker amd) image")
 	}
 	m = containerHost(t, "nvidia cdi")
-	m.expect("{image [CUDA_DEVICE_ORDER=PCI_BUS_ID NVIDIA_VISIBLE_DEVICES=void] {[] [] [{cdi 0 [nvidia.com/gpu="+nvidiaUUID(11)+"]}]}}",
-		"sh", "-c", create+"$(accel env --format docker nvidia:0) image")
+	want = "{image [CUDA_DEVICE_ORDER=PCI_BUS_ID NVIDIA_VISIBLE_DEVICES=void] " +
+		"{[] [] [{cdi 0 [nvidia.com/gpu=" + nvidiaUUID(11) + "]}]}}"
+	m.expect(want, "sh", "-c", create+"$(accel env --format docker nvidia:0) image")
 }
 
 // standIns gives a mount namespace a /dev of its own, with a twin of /dev/null for each of the machine's nodes.
@@ -251,7 +274,8 @@ $SEE
 $ACCEL run all $SEE
 `
 
-// inContainer runs a script, for which the file start takes accel's arguments and starts the entry point with the flags.
+// inContainer runs a script. In it, the file start takes accel's arguments, and starts the entry point in a container
+// with the flags that accel gives.
 func inContainer(t *testing.T, m *machine, engine, script string) outcome {
 	need(t, "unshare")
 	m.write("entry", "set -e; SEE="+see(t)+" ACCEL="+accel(t)+"\n"+entryPoint)
@@ -261,8 +285,9 @@ func inContainer(t *testing.T, m *machine, engine, script string) outcome {
 	}
 	mounts := []string{"/usr", m.dir, filepath.Dir(see(t)), filepath.Dir(accel(t))}
 	start := map[string]string{
-		"podman": "podman --storage-driver vfs --runtime runc --cgroup-manager cgroupfs --events-backend none run --rm " +
-			"--network none --ulimit host --user 1234 FLAGS --volume " + strings.Join(pairs(mounts), " --volume ") + " --rootfs",
+		"podman": "podman --storage-driver vfs --runtime runc --cgroup-manager cgroupfs --events-backend none " +
+			"run --rm --network none --ulimit host --user 1234 FLAGS " +
+			"--volume " + strings.Join(pairs(mounts), " --volume ") + " --rootfs",
 		"apptainer": "apptainer --silent exec --userns FLAGS --bind " + strings.Join(mounts, ","),
 	}[engine] + " $MACHINE/image sh $MACHINE/entry"
 	m.write("start", strings.Replace(start, "FLAGS", `$OPTIONS $(accel env --format `+engine+` "$@")`, 1))
@@ -280,27 +305,40 @@ func pairs(paths []string) (mounts []string) {
 
 func TestRealEngines(t *testing.T) {
 	t.Parallel()
-	const start = "sh ../start "
+	const (
+		start = "sh ../start "
+		both  = "podman apptainer"
+	)
 	for i, c := range []struct{ engines, parts, script, want string }{
-		{"podman apptainer", "laptop nvidia cdi amd", start + "arc-only", "opencl=1 level_zero=1 cuda= hip="},
-		{"podman apptainer", "laptop nvidia cdi amd", start + "cpu", "opencl= level_zero= cuda= hip="},
-		{"podman apptainer", "laptop nvidia cdi", start + "nvidia:0,2", "opencl=11,13 level_zero= cuda=11,13 hip="},
-		{"podman apptainer", "nvidia cdi amd", start + "nvidia:2,0+amd:1", "opencl=13,11,21 level_zero= cuda=13,11 hip=21"},
-		{"podman apptainer", "amd", start + "amd:3,0", "opencl=24,22 level_zero= cuda= hip=24,22"},
-		{"podman apptainer", "nvidia cdi", "CUDA_VISIBLE_DEVICES=1 " + start + "gpu", "opencl=13 level_zero= cuda=13 hip="},
-		{"podman apptainer", "laptop nvidia cdi", "accel run nvidia:1 " + start + "igpu", "opencl=2 level_zero=2 cuda= hip="},
-		{"apptainer", "laptop newer-driver", "ZE_AFFINITY_MASK=0 " + start + "gpu A=b=c,d", "opencl=1 level_zero=1 cuda= hip="},
-		{"apptainer", "laptop amd", "OPTIONS=--contain " + start + "igpu+amd:1", "opencl=2,21 level_zero=2 cuda= hip=21"},
-		{"apptainer", "laptop nvidia", "OPTIONS=--contain " + start + "arc-only+nvidia:3", "opencl=1,14 level_zero=1 cuda=14 hip="},
+		{both, "laptop nvidia cdi amd", start + "arc-only", "opencl=1 level_zero=1 cuda= hip="},
+		{both, "laptop nvidia cdi amd", start + "cpu", "opencl= level_zero= cuda= hip="},
+		{both, "laptop nvidia cdi", start + "nvidia:0,2", "opencl=11,13 level_zero= cuda=11,13 hip="},
+		{both, "nvidia cdi amd", start + "nvidia:2,0+amd:1", "opencl=13,11,21 level_zero= cuda=13,11 hip=21"},
+		{both, "amd", start + "amd:3,0", "opencl=24,22 level_zero= cuda= hip=24,22"},
+		{both, "nvidia cdi", "CUDA_VISIBLE_DEVICES=1 " + start + "gpu", "opencl=13 level_zero= cuda=13 hip="},
+		{both, "laptop nvidia cdi", "accel run nvidia:1 " + start + "igpu", "opencl=2 level_zero=2 cuda= hip="},
+		{
+			"apptainer", "laptop newer-driver", "ZE_AFFINITY_MASK=0 " + start + "gpu A=b=c,d",
+			"opencl=1 level_zero=1 cuda= hip=",
+		},
+		{
+			"apptainer", "laptop amd", "OPTIONS=--contain " + start + "igpu+amd:1",
+			"opencl=2,21 level_zero=2 cuda= hip=21",
+		},
+		{
+			"apptainer", "laptop nvidia", "OPTIONS=--contain " + start + "arc-only+nvidia:3",
+			"opencl=1,14 level_zero=1 cuda=14 hip=",
+		},
 		{"apptainer", "max", start + "gpu:2", "opencl=500 level_zero=500 cuda= hip="},
-		{"podman apptainer", "laptop", start + "nvidia", ""},
+		{both, "laptop", start + "nvidia", ""},
 	} {
 		for engine := range strings.FieldsSeq(c.engines) {
 			t.Run(fmt.Sprint(engine, i), func(t *testing.T) {
 				got := inContainer(t, containerHost(t, c.parts), engine, c.script)
 				refused := got.status != 0 && !strings.Contains(got.stdout, "opencl=") &&
 					strings.Contains(got.stderr, "unknown flag: "+rejectedFlag)
-				if c.want == "" && !refused || c.want != "" && (got.status != 0 || got.stdout != c.want+"\n"+c.want+"\n") {
+				sawTwice := got.status == 0 && got.stdout == c.want+"\n"+c.want+"\n"
+				if c.want == "" && !refused || c.want != "" && !sawTwice {
 					t.Errorf("%s: want %q twice, got %+v", c.script, c.want, got)
 				}
 			})

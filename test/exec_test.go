@@ -23,14 +23,18 @@ func TestProgramInheritsWhatItWouldFromEnv(t *testing.T) {
 		for _, state := range states {
 			show := func(launcher ...string) string {
 				_ = os.Remove(m.path("home/state"))
-				m.expect("", slices.Concat([]string{inherit, "set", state}, launcher, []string{inherit, "show", "state", "caf\xe9", "", "--", "-v", "a b"})...)
+				program := []string{inherit, "show", "state", "caf\xe9", "", "--", "-v", "a b"}
+				m.expect("", slices.Concat([]string{inherit, "set", state}, launcher, program)...)
 				return m.read("home/state")
 			}
 			want := show("/usr/bin/env")
 			if !strings.Contains(want, "same process 1, children 0") {
 				t.Fatalf("env gave %q", want)
 			}
-			for _, launcher := range [][]string{{binary, "run", "--refresh", "arc-only"}, {binary, "run", "arc-only", "--"}} {
+			for _, launcher := range [][]string{
+				{binary, "run", "--refresh", "arc-only"},
+				{binary, "run", "arc-only", "--"},
+			} {
 				if diff := cmp.Diff(want, show(launcher...)); diff != "" {
 					t.Errorf("%v in the state %q (-env +accel):\n%s", launcher, state, diff)
 				}
@@ -56,16 +60,26 @@ func TestCommandIsFoundAsEnvFindsIt(t *testing.T) {
 	}
 	m.write("home/denied/tool", "#!/bin/sh\n")
 	m.check(os.Symlink("loop", m.path("home/good/loop")))
+	paths := []string{
+		"good", "denied", "denied:good", "orphan", "orphan:good", "directory:good", "denied:missing", "here:good",
+		".", "", "good:", "unset",
+	}
+	commands := []string{
+		"tool", "bare", "here", "killed", "caf\xe9", "loop", "true", "missing", "",
+		"./here", "good/bare", "denied/tool", "good", "./good",
+	}
 	statuses := map[int]bool{}
-	for _, path := range []string{"good", "denied", "denied:good", "orphan", "orphan:good", "directory:good", "denied:missing", "here:good", ".", "", "good:", "unset"} {
-		for _, command := range []string{"tool", "bare", "here", "killed", "caf\xe9", "loop", "true", "missing", "", "./here", "good/bare", "denied/tool", "good", "./good"} {
+	for _, path := range paths {
+		for _, command := range commands {
 			setPath := []string{"/usr/bin/env", "PATH=" + path}
 			if path == "unset" {
 				setPath = []string{"/usr/bin/env", "-u", "PATH"}
 			}
 			want := m.run(append(setPath, "/usr/bin/env", command, "x y")...)
 			got := m.run(append(setPath, accel(t), "run", "cpu", command, "x y")...)
-			if statuses[want.status] = true; got.status != want.status || got.stdout != want.stdout || (got.stderr == "") != (want.stderr == "") {
+			statuses[want.status] = true
+			bothOrNeitherComplain := (got.stderr == "") == (want.stderr == "")
+			if got.status != want.status || got.stdout != want.stdout || !bothOrNeitherComplain {
 				t.Errorf("%q with PATH %q: env gave %+v, and accel %+v", command, path, want, got)
 			}
 		}

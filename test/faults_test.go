@@ -62,7 +62,8 @@ func TestAFaultCostsOnlyThatDriversDevices(t *testing.T) {
 					m.expect("0", "accel", "run", "--count", "1", "nvidia", "printenv", "CUDA_VISIBLE_DEVICES")
 				} else {
 					m.expectMessage(125, []string{
-						"behind a driver that failed", "intel.icd " + cause, "libze_intel_gpu.so.1 " + cause, "libcuda.so.1 " + cause,
+						"behind a driver that failed",
+						"intel.icd " + cause, "libze_intel_gpu.so.1 " + cause, "libcuda.so.1 " + cause,
 					}, "accel", "run", "gpu", "true")
 					if got := m.run("accel", "run", "pocl-cpu", see(t), "first"); got.stdout != "cpu-simulated\n" {
 						t.Errorf("got %+v", got)
@@ -79,15 +80,17 @@ func TestAnswerPastTheLimitIsRefused(t *testing.T) {
 	m := newMachine(t, "cpu-drivers")
 	m.configure("libintelocl.so", "fault billions never")
 	m.configure("libintelocl_emu.so", "extensions 30000"+strings.Repeat("\ndevice name=More", 8))
-	m.expectMessage(0, []string{"past the limit of 1024", "answered with more than the limit of 4 MiB"}, "accel", "devices")
+	m.expectMessage(0, []string{"past the limit of 1024", "answered with more than the limit of 4 MiB"},
+		"accel", "devices")
 }
 
 func TestSlowDriverIsNamedOnce(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, "cpu-drivers").with("ACCEL_PROBE_TIMEOUT=5s")
 	m.configure("libintelocl_emu.so", "fault hang init")
-	if got := m.run("accel", "run", "pocl-cpu", "true"); got.status != 0 || got.stderr != "" ||
-		len(got.waiting) != 1 || !strings.Contains(got.waiting[0], "emu.icd") {
+	got := m.run("accel", "run", "pocl-cpu", "true")
+	namedOnce := len(got.waiting) == 1 && strings.Contains(got.waiting[0], "emu.icd")
+	if got.status != 0 || got.stderr != "" || !namedOnce {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -101,7 +104,9 @@ func TestSignalDuringAProbeLeavesNoProcessAndNoLock(t *testing.T) {
 			m.configure("libigdrcl.so", "fault forkhang "+stage+"\nlog $MACHINE/loads")
 			command := m.command(context.Background(), "accel", "run", "gpu", "touch", "started")
 			m.check(command.Start())
-			eventually(t, "the driver has forked", func() bool { return m.read("loads") != "" && len(m.processes()) >= 3 })
+			eventually(t, "the driver has forked", func() bool {
+				return m.read("loads") != "" && len(m.processes()) >= 3
+			})
 			m.check(command.Process.Signal(signal))
 			_ = command.Wait()
 			if status := command.ProcessState.Sys().(syscall.WaitStatus); status.Signal() != signal {

@@ -22,7 +22,8 @@ func TestRayCountsTheChosenGPUs(t *testing.T) {
 		{"max", "", "gpu", "intel=4", "4"},
 	} {
 		m := newMachine(t, c.machine).with(strings.Fields(c.inherited)...)
-		m.expect(c.want, slices.Concat([]string{"accel", "run"}, strings.Fields(c.order), ray, strings.Fields(c.hardware))...)
+		words := slices.Concat([]string{"accel", "run"}, strings.Fields(c.order), ray, strings.Fields(c.hardware))
+		m.expect(c.want, words...)
 	}
 }
 
@@ -31,7 +32,8 @@ func TestProgramBelowHIPIsHeldByROCr(t *testing.T) {
 	m := newMachine(t, "amd")
 	m.apply("driver", "hip", "libhsa-runtime64.so.1")
 	m.configure("libhsa-runtime64.so.1", "like $MACHINE/lib/amd.conf")
-	offload := build(t, "offload", nil, "cc", "-o", "OUT", "programs/offload.c", "-L"+m.path("lib"), "-l:libhsa-runtime64.so.1")
+	offload := build(t, "offload", nil, "cc", "-o", "OUT", "programs/offload.c",
+		"-L"+m.path("lib"), "-l:libhsa-runtime64.so.1")
 	m.expect("rocr=21,22,23,24", offload)
 	m.expect("rocr=22", "accel", "run", "--count", "1", "amd", offload)
 	m.expect("rocr=", "accel", "run", "cpu", offload)
@@ -40,13 +42,16 @@ func TestProgramBelowHIPIsHeldByROCr(t *testing.T) {
 func TestLevelZerosNumbersMeanTheSameToEachRelease(t *testing.T) {
 	eachRelease(t, func(t *testing.T, release, program string) {
 		const tile = "level_zero Intel(R) Data Center GPU Max 1550\n"
-		newMachine(t, "max").forSYCL(release).expect(strings.TrimSpace(strings.Repeat(tile, 4)), "accel", "run", "gpu", program, "list")
+		fourTiles := strings.TrimSpace(strings.Repeat(tile, 4))
+		newMachine(t, "max").forSYCL(release).expect(fourTiles, "accel", "run", "gpu", program, "list")
 
 		m := newMachine(t, "laptop", "newer-driver").forSYCL(release)
 		m.apply("driver", "level_zero", "libze_intel_gpu_legacy1.so.1")
-		m.configure("libze_intel_gpu_legacy1.so.1", "mask intel\ndevice name=Old;id=0x3e9b;pci=0000:00:01.0;integrated=1;serial=3")
+		m.configure("libze_intel_gpu_legacy1.so.1",
+			"mask intel\ndevice name=Old;id=0x3e9b;pci=0000:00:01.0;integrated=1;serial=3")
+		want := []string{"level_zero " + arc, "level_zero " + igpu, "level_zero Old"}
 		m.with("ZE_ENABLE_ALT_DRIVERS=libze_intel_gpu.so.1,libze_intel_gpu_legacy1.so.1").
-			expectLines([]string{"level_zero " + arc, "level_zero " + igpu, "level_zero Old"}, "accel", "run", "gpu", program, "list")
+			expectLines(want, "accel", "run", "gpu", program, "list")
 	})
 }
 
@@ -54,7 +59,10 @@ func TestProfileThatSYCLCannotReachIsPassedOver(t *testing.T) {
 	t.Parallel()
 	program := mandelbrot(t, "2025")
 	m := newMachine(t, "laptop", "cpu-drivers", "nvidia").forSYCL("2025")
-	for order, want := range map[string]string{"nvidia,arc-only": "level_zero " + arc, "--require fp64 gpu,cpu": "opencl Simulated CPU"} {
+	for order, want := range map[string]string{
+		"nvidia,arc-only":        "level_zero " + arc,
+		"--require fp64 gpu,cpu": "opencl Simulated CPU",
+	} {
 		got := m.expectMessage(0, []string{"cannot reach", "falling back"},
 			slices.Concat([]string{"accel", "run"}, strings.Fields(order), []string{program, "list"})...)
 		if got.stdout != want+"\n" {

@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-// card is a generated device. Its place in a machine's list is its place on the bus.
+// card is a generated device. A machine lists its cards in the order of the bus.
 type card struct {
 	vendor      string
 	serial, bus int
@@ -49,8 +49,9 @@ func generateMachine(t *rapid.T, m *machine) []card {
 	g.nvidia()
 	g.amd()
 	if rapid.Bool().Draw(t, "PoCL") {
-		g.install("platform Portable Computing Language\nmask pocl\ndevice name=cpu;type=cpu;word=pthread;serial="+strconv.Itoa(cpuSerial)+"\n",
-			"opencl libpocl.so.2 pocl.icd")
+		config := "platform Portable Computing Language\nmask pocl\n" +
+			"device name=cpu;type=cpu;word=pthread;serial=" + strconv.Itoa(cpuSerial) + "\n"
+		g.install(config, "opencl libpocl.so.2 pocl.icd")
 		g.cards = append(g.cards, card{vendor: "cpu", serial: cpuSerial})
 	}
 	if g.mesa != "" && rapid.Bool().Draw(t, "rusticl") {
@@ -89,7 +90,8 @@ func (g *generator) install(config string, drivers ...string) {
 func (g *generator) intel() {
 	cards, numbers := g.plug("intel", "0x8086", "i915")
 	config := "mask intel\nplatform Intel(R) OpenCL Graphics\nhierarchy FLAT\n"
-	tiled, placed := g.sometimes("tiles"), !g.sometimes("no addresses")
+	tiled := g.sometimes("tiles")
+	placed := !g.sometimes("no addresses")
 	if !placed { // the order of listing is then all that tells twins apart
 		config += "no_address 1\n"
 		slices.Sort(numbers)
@@ -98,7 +100,8 @@ func (g *generator) intel() {
 		if !tiled {
 			c.integrated = rapid.Bool().Draw(g.t, "integrated")
 			c.vulkan = g.vulkan && placed
-			config, g.cards = config+c.line("0x8086", numbers[i], ""), append(g.cards, c)
+			config += c.line("0x8086", numbers[i], "")
+			g.cards = append(g.cards, c)
 			if placed {
 				g.mesa += c.line("0x8086", i, "word=iris;spirv=0")
 			}
@@ -130,12 +133,14 @@ func (g *generator) nvidia() {
 	for _, c := range cards {
 		if !sliced {
 			c.vulkan = g.vulkan
-			config, g.cards = config+c.line("0x10de", 0, ""), append(g.cards, c)
+			config += c.line("0x10de", 0, "")
+			g.cards = append(g.cards, c)
 			continue
 		}
 		for part := range 2 {
 			slice := card{vendor: c.vendor, serial: 100*c.serial + part, bus: c.bus, gib: c.gib, slice: true}
-			config, g.cards = config+slice.line("0x10de", 0, "mig="+strconv.Itoa(c.serial)), append(g.cards, slice)
+			config += slice.line("0x10de", 0, "mig="+strconv.Itoa(c.serial))
+			g.cards = append(g.cards, slice)
 		}
 	}
 	g.install(config, "opencl libnvidia-opencl.so.1 nvidia.icd", "cuda libcuda.so.1", "cuda libnvidia-ml.so.1")
@@ -156,7 +161,8 @@ func (g *generator) amd() {
 		}
 		g.m.apply("node", "/dev/kfd")
 		g.m.apply("kfd", strconv.Itoa(c.bus<<8), "0x1234", strconv.Itoa(c.serial), target)
-		config, g.mesa = config+c.line("0x1002", number, ""), g.mesa+c.line("0x1002", i, "word=radeonsi;spirv=0")
+		config += c.line("0x1002", number, "")
+		g.mesa += c.line("0x1002", i, "word=radeonsi;spirv=0")
 	}
 	g.cards = append(g.cards, cards...)
 	g.install(config, "opencl libamdocl64.so amd.icd", "hip libamdhip64.so")

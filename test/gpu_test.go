@@ -18,15 +18,17 @@ print(count, torch.arange(100, device="cuda").sum().item() if count else "none")
 
 const jaxSum = `import jax; total = jax.numpy.arange(100).sum(); print(total.device.platform, total)`
 
-// realGPU is the real machine, with its drivers and its environment. It needs an NVIDIA GPU that nothing else uses, clinfo,
-// the loaders of Vulkan and EGL, and a python3 with PyTorch and JAX.
+// realGPU is the real machine, with its drivers and its environment. It needs an NVIDIA GPU that nothing else uses,
+// clinfo, the loaders of Vulkan and EGL, and a python3 with PyTorch and JAX.
 func realGPU(t testing.TB) *machine {
-	if listing, err := exec.Command("nvidia-smi", "-L").Output(); err != nil || !strings.Contains(string(listing), "GPU 0") {
+	gpus, err := exec.Command("nvidia-smi", "-L").Output()
+	if err != nil || !strings.Contains(string(gpus), "GPU 0") {
 		t.Skip("for want of a GPU")
 	}
 	m := &machine{t: t, dir: t.TempDir()}
 	m.write("home/.keep", "")
-	return m.with("ACCEL_SYSROOT=", "LD_LIBRARY_PATH=", "XDG_DATA_DIRS=", "__EGL_VENDOR_LIBRARY_DIRS=").with(os.Environ()...).
+	return m.with("ACCEL_SYSROOT=", "LD_LIBRARY_PATH=", "XDG_DATA_DIRS=", "__EGL_VENDOR_LIBRARY_DIRS=").
+		with(os.Environ()...).
 		with("ACCEL_CACHE_DIR=" + m.path("cache"))
 }
 
@@ -49,7 +51,8 @@ func TestRealNVIDIA(t *testing.T) {
 		if m.prints(t, "cuda +ok +NVIDIA", "check", "nvidia").status != 0 {
 			t.Error("check should pass")
 		}
-		if got := m.prints(t, "", "run", "cpu", "env", "-u", "ACCEL_SAVED", "-u", "OCL_ICD_VENDORS", accel(t), "devices"); strings.Contains(got.stderr, "doctor") {
+		got := m.prints(t, "", "run", "cpu", "env", "-u", "ACCEL_SAVED", "-u", "OCL_ICD_VENDORS", accel(t), "devices")
+		if strings.Contains(got.stderr, "doctor") {
 			t.Error("a driver that is masked has not failed")
 		}
 		hiding := []string{"cpu"}
@@ -58,7 +61,8 @@ func TestRealNVIDIA(t *testing.T) {
 		}
 		for _, profile := range hiding {
 			m.prints(t, `^0 none\n$`, "run", profile, "python3", "-c", torchSum)
-			if got := m.prints(t, "", "run", profile, "clinfo", "-l"); got.status != 0 || strings.Contains(got.stdout, "NVIDIA") {
+			got := m.prints(t, "", "run", profile, "clinfo", "-l")
+			if got.status != 0 || strings.Contains(got.stdout, "NVIDIA") {
 				t.Errorf("OpenCL should show no GPU under %s", profile)
 			}
 			if m.prints(t, "cuda +ok +none", "check", profile).status != 0 {
@@ -92,8 +96,11 @@ func TestRealNVIDIAClaims(t *testing.T) {
 	_ = input.Close()
 	m.check(stranger.Wait())
 
-	got := m.run("sh", "-c", `for i in 1 2; do "$0" run --wait nvidia:0 sh -c 'echo start; python3 -c "$0"; echo end' "$1" & done; wait`, accel(t), torchSum)
-	if t.Log(got); got.stdout != strings.Repeat("start\n1 4950\nend\n", 2) {
+	const twoJobs = `for i in 1 2; do ` +
+		`"$0" run --wait nvidia:0 sh -c 'echo start; python3 -c "$0"; echo end' "$1" & done; wait`
+	got := m.run("sh", "-c", twoJobs, accel(t), torchSum)
+	t.Log(got)
+	if got.stdout != strings.Repeat("start\n1 4950\nend\n", 2) {
 		t.Error("two claims should take turns")
 	}
 }
@@ -105,18 +112,29 @@ func TestRealNVIDIASeal(t *testing.T) {
 	m.prints(t, `^No devices`, "run", "--seal", "cpu", "nvidia-smi", "-L")
 	m.prints(t, `^0 none\n$`, "run", "--seal", "cpu", "env", "CUDA_VISIBLE_DEVICES=0", "python3", "-c", torchSum)
 	m.prints(t, `^vulkan=(cpu|failed)? egl=(cpu)?\n$`, "run", "--seal", "--graphics", "off", "cpu", seeGraphics(t))
-	m.expectMessage(125, []string{"no device matches"}, "accel", "run", "--seal", "cpu", accel(t), "run", "nvidia", "true")
+	m.expectMessage(125, []string{"no device matches"},
+		"accel", "run", "--seal", "cpu", accel(t), "run", "nvidia", "true")
 }
 
 func BenchmarkRealNVIDIA(b *testing.B) {
 	m := realGPU(b)
 	cold := m.with("ACCEL_CACHE_DIR=" + m.path("cold"))
-	ms := race(b, 20, contender{on: m, words: []string{"clinfo", "-l"}},
-		contender{on: cold, words: []string{"accel", "run", "cpu", "true"}, before: func() { cold.apply("remove", "cold") }})
-	report("cold run cpu against clinfo -l", ms[1]/ms[0], "x", "at most 0.4", fmt.Sprintf("%.1f and %.1f ms", ms[1], ms[0]))
-	ms = race(b, 40, contender{on: m, words: []string{"nvidia-smi", "-L"}}, contender{on: m, words: []string{"accel", "run", "--claim", "nvidia", "true"}})
-	report("a free claim against nvidia-smi -L", ms[1]/ms[0], "x", "at most 1.5", fmt.Sprintf("%.1f and %.1f ms", ms[1], ms[0]))
-	ms = race(b, 200, contender{on: m, words: []string{"accel", "run", "cpu", "true"}}, contender{on: m, words: []string{"accel", "run", "--seal", "cpu", "true"}})
+	emptyCache := func() { cold.apply("remove", "cold") }
+	ms := race(b, 20,
+		contender{on: m, words: []string{"clinfo", "-l"}},
+		contender{on: cold, words: []string{"accel", "run", "cpu", "true"}, before: emptyCache})
+	report("cold run cpu against clinfo -l", ms[1]/ms[0], "x", "at most 0.4",
+		fmt.Sprintf("%.1f and %.1f ms", ms[1], ms[0]))
+
+	ms = race(b, 40,
+		contender{on: m, words: []string{"nvidia-smi", "-L"}},
+		contender{on: m, words: []string{"accel", "run", "--claim", "nvidia", "true"}})
+	report("a free claim against nvidia-smi -L", ms[1]/ms[0], "x", "at most 1.5",
+		fmt.Sprintf("%.1f and %.1f ms", ms[1], ms[0]))
+
+	ms = race(b, 200,
+		contender{on: m, words: []string{"accel", "run", "cpu", "true"}},
+		contender{on: m, words: []string{"accel", "run", "--seal", "cpu", "true"}})
 	report("sealed against plain", ms[1]/ms[0], "x", "at most 1.5", fmt.Sprintf("%.2f and %.2f ms", ms[1], ms[0]))
 	b.ReportMetric(0, "ns/op")
 }

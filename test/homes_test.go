@@ -24,7 +24,8 @@ func TestReadOnlyAndFullHomesStillCache(t *testing.T) {
 		"mount -t tmpfs -o nr_inodes=3,mode=755 none $HOME",
 	} {
 		m := countingMachine(t)
-		m.expect(seesPoCL, "unshare", "--mount", "sh", "-ec", setUp+"; accel run pocl-cpu true; accel run pocl-cpu "+see(t))
+		m.expect(seesPoCL, "unshare", "--mount", "sh", "-ec",
+			setUp+"; accel run pocl-cpu true; accel run pocl-cpu "+see(t))
 		if loads := len(lines(m.read("loads"))); loads != 2 {
 			t.Errorf("after %q, want one load to probe and one by the program, got %d", setUp, loads)
 		}
@@ -35,7 +36,8 @@ func TestHomeWithoutLocksStillWorks(t *testing.T) {
 	t.Parallel()
 	need(t, "strace")
 	m := countingMachine(t)
-	m.expect("", "strace", "-f", "-o", m.path("trace"), "-e", "trace=flock", "-e", "inject=flock:error=ENOLCK", accel(t), "run", "cpu", "true")
+	m.expect("", "strace", "-f", "-o", m.path("trace"), "-e", "trace=flock", "-e", "inject=flock:error=ENOLCK",
+		accel(t), "run", "cpu", "true")
 	if !strings.Contains(m.read("trace"), "ENOLCK") || m.probes() {
 		t.Errorf("want a failed lock and then a warm cache:\n%s", m.read("trace"))
 	}
@@ -45,21 +47,26 @@ func TestOnlyAPrivateDirectoryIsUsed(t *testing.T) {
 	t.Parallel()
 	needRoot(t)
 	for name, spoil := range map[string]func(m *machine) error{
-		"another user's cache":   func(m *machine) error { return os.Chown(m.path("home/.cache/accel"), nobody, nobody) },
+		"another user's cache": func(m *machine) error {
+			return os.Chown(m.path("home/.cache/accel"), nobody, nobody)
+		},
 		"another user's home":    func(m *machine) error { return os.Chown(m.path("home"), nobody, nobody) },
 		"a group-writable cache": func(m *machine) error { return os.Chmod(m.path("home/.cache/accel"), 0o770) },
 		"a world-writable home":  func(m *machine) error { return os.Chmod(m.path("home"), 0o777) },
 	} {
 		m := countingMachine(t)
-		if dir := m.vendorsDir(); !strings.HasPrefix(dir, m.path("home/.cache/accel/")) || !strings.HasSuffix(dir, "/") {
+		dir := m.vendorsDir()
+		if !strings.HasPrefix(dir, m.path("home/.cache/accel/")) || !strings.HasSuffix(dir, "/") {
 			t.Fatalf("a sound cache should be used, got %s", dir)
 		}
 		m.check(spoil(m))
 		if !m.probes() {
 			t.Errorf("%s: its inventory was believed", name)
 		}
-		dir := m.vendorsDir()
-		if info, err := os.Stat(m.path("tmp/accel-0")); !strings.HasPrefix(dir, m.path("tmp/accel-0/")) || err != nil || info.Mode().Perm() != 0o700 {
+		dir = m.vendorsDir()
+		info, err := os.Stat(m.path("tmp/accel-0"))
+		private := err == nil && info.Mode().Perm() == 0o700
+		if !strings.HasPrefix(dir, m.path("tmp/accel-0/")) || !private {
 			t.Errorf("%s: want a private fallback, got %s", name, dir)
 		}
 	}

@@ -61,7 +61,8 @@ func (m *machine) configure(library, line string) {
 // install adds files of testdata/machines, whose comments hold the directives below.
 func (m *machine) install(parts ...string) {
 	m.write("etc/os-release", "ID=debian\n")
-	m.write("proc/cpuinfo", "vendor_id : AuthenticAMD\nmodel name : Test Processor\n") // a real one's long name would wrap tables
+	// A real processor's long name would wrap tables.
+	m.write("proc/cpuinfo", "vendor_id : AuthenticAMD\nmodel name : Test Processor\n")
 	m.write("usr/include/CL/cl.h", "")
 	m.write("home/.keep", "")
 	m.write("tmp/.keep", "")
@@ -76,7 +77,11 @@ func (m *machine) install(parts ...string) {
 		}
 	}
 	// The real GPUs of the computer that runs the tests must not show.
-	for library, api := range map[string]string{"libcuda.so.1": "cuda", "libnvidia-opencl.so.1": "opencl", "libze_intel_gpu.so.1": "level_zero"} {
+	for library, api := range map[string]string{
+		"libcuda.so.1":          "cuda",
+		"libnvidia-opencl.so.1": "opencl",
+		"libze_intel_gpu.so.1":  "level_zero",
+	} {
 		if _, err := os.Stat(m.path("lib/" + library)); err != nil && linker.Find(library, nil) != "" && hasGPUNodes() {
 			m.apply("driver", api, library)
 			m.configure(library, "mask cuda")
@@ -116,8 +121,10 @@ func (m *machine) apply(words ...string) {
 			m.check(err)
 			return value
 		}
-		m.write(node+"/properties", fmt.Sprintf("simd_count 416\nsimd_per_cu 4\ngfx_target_version %s\nvendor_id 4098\n"+
-			"location_id %d\ndevice_id %d\nunique_id %d\ndomain 0\ndrm_render_minor %d\n", append(words, "90010")[4], number(1), number(2), number(3), minor))
+		const properties = "simd_count 416\nsimd_per_cu 4\ngfx_target_version %s\nvendor_id 4098\n" +
+			"location_id %d\ndevice_id %d\nunique_id %d\ndomain 0\ndrm_render_minor %d\n"
+		target := append(words, "90010")[4]
+		m.write(node+"/properties", fmt.Sprintf(properties, target, number(1), number(2), number(3), minor))
 		m.write(node+"/mem_banks/0/properties", "heap_type 1\nsize_in_bytes 68719476736\n")
 		m.write("dev/dri/renderD"+strconv.Itoa(minor), "")
 	case "render": // ADDRESS NODE
@@ -127,10 +134,11 @@ func (m *machine) apply(words ...string) {
 		m.check(os.Symlink("../../../bus/pci/devices/"+words[1], m.path("sys/class/drm/"+words[2]+"/device")))
 	case "minor": // ADDRESS NUMBER, of an NVIDIA card
 		m.write("dev/nvidia"+words[2], "")
-		m.write("proc/driver/nvidia/gpus/"+words[1]+"/information", "Model: \t\t GPU\nDevice Minor: \t "+words[2]+"\nGPU Excluded:\t No\n")
+		m.write("proc/driver/nvidia/gpus/"+words[1]+"/information",
+			"Model: \t\t GPU\nDevice Minor: \t "+words[2]+"\nGPU Excluded:\t No\n")
 	case "borrow": // FILE of this computer's
-		contents, err := os.ReadFile(words[1])
-		if need(m.t, words[1]); err == nil {
+		need(m.t, words[1])
+		if contents, err := os.ReadFile(words[1]); err == nil {
 			m.write(words[1], string(contents))
 		}
 	case "driver": // API LIBRARY [ICD-FILE or MANIFEST]
@@ -138,9 +146,10 @@ func (m *machine) apply(words ...string) {
 		m.check(err)
 		m.check(os.MkdirAll(m.path("lib"), 0o755))
 		m.check(os.WriteFile(m.path("lib/"+words[2]), library, 0o644))
-		if dir, graphics := map[string]string{"vulkan": "vulkan/icd.d/", "egl": "glvnd/egl_vendor.d/"}[words[1]]; graphics {
-			m.write("usr/share/"+dir+words[3],
-				`{"file_format_version": "1.0.0", "ICD": {"library_path": "$MACHINE/lib/`+words[2]+`", "api_version": "1.3.230"}}`)
+		manifestDirs := map[string]string{"vulkan": "vulkan/icd.d/", "egl": "glvnd/egl_vendor.d/"}
+		if dir, graphics := manifestDirs[words[1]]; graphics {
+			icd := `{"library_path": "$MACHINE/lib/` + words[2] + `", "api_version": "1.3.230"}`
+			m.write("usr/share/"+dir+words[3], `{"file_format_version": "1.0.0", "ICD": `+icd+`}`)
 		} else if len(words) > 3 {
 			m.write("etc/OpenCL/vendors/"+words[3], m.path("lib/"+words[2])+"\n")
 		}
@@ -149,15 +158,21 @@ func (m *machine) apply(words ...string) {
 
 func (m *machine) environment() []string {
 	return append([]string{
-		"PATH=" + filepath.Dir(accel(m.t)) + ":/usr/bin:/bin:/usr/sbin:/sbin", "HOME=" + m.path("home"), "TMPDIR=" + m.path("tmp"),
-		"ACCEL_SYSROOT=" + m.dir, "LD_LIBRARY_PATH=" + m.path("lib"), "MACHINE=" + m.dir,
-		"XDG_DATA_DIRS=" + m.path("usr/share"), "__EGL_VENDOR_LIBRARY_DIRS=" + m.path("usr/share/glvnd/egl_vendor.d"),
+		"PATH=" + filepath.Dir(accel(m.t)) + ":/usr/bin:/bin:/usr/sbin:/sbin",
+		"HOME=" + m.path("home"),
+		"TMPDIR=" + m.path("tmp"),
+		"ACCEL_SYSROOT=" + m.dir,
+		"LD_LIBRARY_PATH=" + m.path("lib"),
+		"MACHINE=" + m.dir,
+		"XDG_DATA_DIRS=" + m.path("usr/share"),
+		"__EGL_VENDOR_LIBRARY_DIRS=" + m.path("usr/share/glvnd/egl_vendor.d"),
 	}, m.env...)
 }
 
 // letAnyoneIn opens the machine's nodes and its temporary directory to other users.
 func (m *machine) letAnyoneIn() {
-	m.expect("", "sh", "-ec", `chmod 755 "$MACHINE/.."; chmod 1777 "$TMPDIR"; find "$MACHINE/dev" ! -type d -exec chmod 666 {} +`)
+	m.expect("", "sh", "-ec",
+		`chmod 755 "$MACHINE/.."; chmod 1777 "$TMPDIR"; find "$MACHINE/dev" ! -type d -exec chmod 666 {} +`)
 }
 
 // with returns the machine with more variables.
@@ -195,7 +210,12 @@ func (m *machine) wait(command *exec.Cmd) outcome {
 		m.t.Fatal(command, ": ", err)
 	}
 	waiting := waitingLine()
-	return outcome{stdout.String(), waiting.ReplaceAllString(stderr.String(), ""), command.ProcessState.ExitCode(), waiting.FindAllString(stderr.String(), -1)}
+	return outcome{
+		stdout:  stdout.String(),
+		stderr:  waiting.ReplaceAllString(stderr.String(), ""),
+		status:  command.ProcessState.ExitCode(),
+		waiting: waiting.FindAllString(stderr.String(), -1),
+	}
 }
 
 // waitingLine is what any probe may say on a busy machine.
@@ -211,7 +231,8 @@ func (m *machine) expect(stdout string, words ...string) {
 // expectLines is expect for lines that may come in any order.
 func (m *machine) expectLines(want []string, words ...string) {
 	got := m.run(words...)
-	if got.status != 0 || !slices.Equal(slices.Sorted(slices.Values(lines(got.stdout))), slices.Sorted(slices.Values(want))) {
+	sameLines := slices.Equal(slices.Sorted(slices.Values(lines(got.stdout))), slices.Sorted(slices.Values(want)))
+	if got.status != 0 || !sameLines {
 		m.t.Fatal(fmt.Sprintf("%v with %v\nwant the lines %q\ngot %+v", words, m.env, want, got))
 	}
 }
@@ -219,7 +240,8 @@ func (m *machine) expectLines(want []string, words ...string) {
 // expectMessage runs a command that must end with that status, and say each of parts on stderr.
 func (m *machine) expectMessage(status int, parts []string, words ...string) outcome {
 	got := m.run(words...)
-	if got.status != status || slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(got.stderr, part) }) {
+	missing := func(part string) bool { return !strings.Contains(got.stderr, part) }
+	if got.status != status || slices.ContainsFunc(parts, missing) {
 		m.t.Fatal(fmt.Sprintf("%v with %v\nwant status %d and %q\ngot %+v", words, m.env, status, parts, got))
 	}
 	return got

@@ -100,7 +100,8 @@ func accel(t tester) string {
 
 // accelWithoutCgo is the binary as the packages have it.
 func accelWithoutCgo(t tester) string {
-	return build(t, "nocgo/accel", []string{"CGO_ENABLED=0"}, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", "OUT", "../cmd/accel")
+	return build(t, "nocgo/accel", []string{"CGO_ENABLED=0"},
+		"go", "build", "-trimpath", "-ldflags=-s -w", "-o", "OUT", "../cmd/accel")
 }
 
 func needHeaders(t tester) {
@@ -126,7 +127,10 @@ func seeGraphics(t tester) string {
 
 func simulatedDriver(t tester, api string) string {
 	needHeaders(t)
-	command := []string{"cc", "-shared", "-fPIC", "-Wall", "-Werror", "-Wno-unused-function", "-o", "OUT", "drivers/" + api + ".c", "-ldl"}
+	command := []string{
+		"cc", "-shared", "-fPIC", "-Wall", "-Werror", "-Wno-unused-function",
+		"-o", "OUT", "drivers/" + api + ".c", "-ldl",
+	}
 	if api == "level_zero" {
 		command = append(command, emptyLevelZeroTables(t)...)
 	}
@@ -141,7 +145,8 @@ func emptyLevelZeroTables(t tester) []string {
 	}
 	defer loader.Close()
 	symbols, _ := loader.DynamicSymbols()
-	table, filled := regexp.MustCompile(`^ze[st]?Get\w+ProcAddrTable$`), regexp.MustCompile(`^zeGet(Global|Driver|Device)Proc`)
+	table := regexp.MustCompile(`^ze[st]?Get\w+ProcAddrTable$`)
+	filled := regexp.MustCompile(`^zeGet(Global|Driver|Device)Proc`)
 	var flags []string
 	for _, symbol := range symbols {
 		if table.MatchString(symbol.Name) && !filled.MatchString(symbol.Name) {
@@ -157,13 +162,17 @@ func mandelbrot(t tester, release string) string {
 	link := []string{"-L" + prefix + "/lib", "-Wl,-rpath," + prefix + "/lib"}
 	if release == "2023" {
 		need(t, "c++")
-		return build(t, "dpcpp-2023/mandelbrot", nil, append([]string{"c++", "-o", "OUT", "programs/list2023.cpp", "-lsycl",
-			"-Wl,--disable-new-dtags,--allow-shlib-undefined"}, link...)...)
+		compile := []string{
+			"c++", "-o", "OUT", "programs/list2023.cpp", "-lsycl", "-Wl,--disable-new-dtags,--allow-shlib-undefined",
+		}
+		return build(t, "dpcpp-2023/mandelbrot", nil, append(compile, link...)...)
 	}
 	env := []string{"PATH=" + prefix + "/bin:" + os.Getenv("PATH"), "LD_LIBRARY_PATH=" + prefix + "/lib"}
-	return build(t, "dpcpp-"+release+"/mandelbrot", env, append([]string{
-		prefix + "/bin/icpx", "-fsycl", "-O1", "-w", "-I" + prefix + "/include", "-I" + prefix + "/include/sycl", "-o", "OUT", "programs/mandelbrot.cpp",
-	}, link...)...)
+	compile := []string{
+		prefix + "/bin/icpx", "-fsycl", "-O1", "-w", "-I" + prefix + "/include", "-I" + prefix + "/include/sycl",
+		"-o", "OUT", "programs/mandelbrot.cpp",
+	}
+	return build(t, "dpcpp-"+release+"/mandelbrot", env, append(compile, link...)...)
 }
 
 func lines(text string) []string { return strings.Split(strings.TrimSuffix(text, "\n"), "\n") }

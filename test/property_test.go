@@ -16,9 +16,12 @@ import (
 
 func generateMasks(t *rapid.T) []string {
 	var env []string
-	for _, name := range []string{"ZE_AFFINITY_MASK", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"} {
+	lists := rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"0", "1", "2", "3"}), 1, 3, rapid.ID)
+	for _, name := range []string{
+		"ZE_AFFINITY_MASK", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL",
+	} {
 		if rapid.IntRange(0, 3).Draw(t, "inherit") == 3 {
-			entries := rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"0", "1", "2", "3"}), 1, 3, rapid.ID).Draw(t, name)
+			entries := lists.Draw(t, name)
 			env = append(env, name+"="+strings.Join(entries, ","))
 		}
 	}
@@ -50,17 +53,25 @@ func allocation(m *machine, cards []card) []card {
 	bare := m.with("OCL_ICD_VENDORS="+m.path("etc/OpenCL/vendors"), "RUSTICL_ENABLE=") // Mesa obeys no mask
 	forAMD := []string{"env"}
 	for _, entry := range m.env {
-		if name, list, _ := strings.Cut(entry, "="); slices.Contains(m.env, "ROCR_VISIBLE_DEVICES="+list) && (name[0] == 'C' || name[0] == 'G') {
+		name, list, _ := strings.Cut(entry, "=")
+		stacksOnROCr := name == "CUDA_VISIBLE_DEVICES" || name == "GPU_DEVICE_ORDINAL"
+		if stacksOnROCr && slices.Contains(m.env, "ROCR_VISIBLE_DEVICES="+list) {
 			forAMD = append(forAMD, "-u", name)
 		}
 	}
-	views, amdViews := seen(bare.run(see(m.t)).stdout), seen(bare.run(append(forAMD, see(m.t))...).stdout)
+	views := seen(bare.run(see(m.t)).stdout)
+	amdViews := seen(bare.run(append(forAMD, see(m.t))...).stdout)
 	return slices.DeleteFunc(slices.Clone(cards), func(c card) bool {
-		view := map[bool]map[string][]int{false: views, true: amdViews}[c.vendor == "amd"]
 		if c.slice {
 			return !allowsSlice(m, c)
 		}
-		return !slices.Contains(view["opencl"], c.serial) || c.vendor != "cpu" && !slices.Contains(view[nativeAPI(c)], c.serial)
+		view := views
+		if c.vendor == "amd" {
+			view = amdViews
+		}
+		inOpenCL := slices.Contains(view["opencl"], c.serial)
+		inNativeAPI := c.vendor == "cpu" || slices.Contains(view[nativeAPI(c)], c.serial)
+		return !inOpenCL || !inNativeAPI
 	})
 }
 
@@ -76,7 +87,11 @@ func (c card) matches(profile string) bool {
 	if c.vendor == "cpu" || profile == "cpu" {
 		return c.vendor == profile
 	}
-	return profile == "gpu" || strings.HasPrefix(profile, c.vendor) || profile == map[bool]string{false: "dgpu", true: "igpu"}[c.integrated]
+	kind := "dgpu"
+	if c.integrated {
+		kind = "igpu"
+	}
+	return profile == "gpu" || profile == kind || strings.HasPrefix(profile, c.vendor)
 }
 
 // TestAnyMachineProfileAndMask works out the right devices by itself, and asks the loaders.
@@ -90,18 +105,24 @@ func TestAnyMachineProfileAndMask(t *testing.T) {
 		cards := generateMachine(r, m)
 		m.install()
 		m.env = append(m.env, generateMasks(r)...)
-		profile := rapid.SampledFrom([]string{"gpu", "gpu", "dgpu", "igpu", "intel-gpu", "nvidia", "amd", "cpu"}).Draw(r, "profile")
+		profiles := []string{"gpu", "gpu", "dgpu", "igpu", "intel-gpu", "nvidia", "amd", "cpu"}
+		profile := rapid.SampledFrom(profiles).Draw(r, "profile")
 		want := slices.DeleteFunc(allocation(m, cards), func(c card) bool { return !c.matches(profile) })
 		slices.SortStableFunc(want, func(a, b card) int { return a.bus - b.bus })
-		run, refused := []string{"accel", "run", profile}, len(want) == 0 && profile != "cpu"
-		switch number := rapid.IntRange(1, 3).Draw(r, "number"); rapid.SampledFrom([]string{"all", "count", "rank"}).Draw(r, "how many") {
+		run := []string{"accel", "run", profile}
+		refused := len(want) == 0 && profile != "cpu"
+		number := rapid.IntRange(1, 3).Draw(r, "number")
+		switch rapid.SampledFrom([]string{"all", "count", "rank"}).Draw(r, "how many") {
 		case "count":
 			rank := func(c card) int { return map[bool]int{true: 1000}[c.integrated] - c.gib }
 			slices.SortStableFunc(want, func(a, b card) int { return rank(a) - rank(b) })
 			refused = number > len(want) && (profile != "cpu" || number > 1)
-			run, want = append(run, "--count", strconv.Itoa(number)), want[:min(number, len(want))]
+			run = append(run, "--count", strconv.Itoa(number))
+			want = want[:min(number, len(want))]
 		case "rank":
-			if run, m.env = append(run, "--per-rank"), append(m.env, "LOCAL_RANK="+strconv.Itoa(number)); len(want) > 0 {
+			run = append(run, "--per-rank")
+			m.env = append(m.env, "LOCAL_RANK="+strconv.Itoa(number))
+			if len(want) > 0 {
 				want = want[number%len(want):][:1]
 			}
 		}
@@ -121,10 +142,12 @@ func TestAnyMachineProfileAndMask(t *testing.T) {
 		views := map[string][]int{}
 		slices.SortFunc(want, func(a, b card) int { return a.serial - b.serial })
 		for _, c := range want {
-			views["opencl"], views[nativeAPI(c)] = append(views["opencl"], c.serial), append(views[nativeAPI(c)], c.serial)
+			views["opencl"] = append(views["opencl"], c.serial)
+			views[nativeAPI(c)] = append(views[nativeAPI(c)], c.serial)
 		}
 		delete(views, "")
-		if got.status != 0 || strings.Contains(got.stdout, "failed") || fmt.Sprint(seen(got.stdout)) != fmt.Sprint(views) {
+		sameViews := fmt.Sprint(seen(got.stdout)) == fmt.Sprint(views)
+		if got.status != 0 || strings.Contains(got.stdout, "failed") || !sameViews {
 			r.Fatalf("%v with %v should show %v: %+v", run, m.env, views, got)
 		}
 		checkVulkan(r, m, run, want)
@@ -135,7 +158,7 @@ func TestAnyMachineProfileAndMask(t *testing.T) {
 	})
 }
 
-// checkVulkan holds strict to exactly the chosen cards under a new loader, and to those or a refusal under the old.
+// checkVulkan wants --graphics strict to show exactly the chosen cards. Under the old loader it may refuse instead.
 func checkVulkan(r *rapid.T, m *machine, run []string, chosen []card) {
 	var want []int
 	for _, c := range chosen {

@@ -24,7 +24,10 @@ func TestPruningLeavesTheUsersFiles(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	key := strings.Repeat("0", 32)
-	files := []string{"inventory-2025/stock", "inventory-q3.json", "inventory-" + key + ".json/a", ".unfinished-novel", ".unfinished-1/draft"}
+	files := []string{
+		"inventory-2025/stock", "inventory-q3.json", "inventory-" + key + ".json/a",
+		".unfinished-novel", ".unfinished-1/draft",
+	}
 	for _, file := range files {
 		m.write("home/mine/"+file, "mine")
 	}
@@ -39,9 +42,11 @@ func TestPruningLeavesTheUsersFiles(t *testing.T) {
 func TestLaunchesWithoutACacheShareOneDirectory(t *testing.T) {
 	t.Parallel()
 	needRoot(t)
-	newMachine(t).with("HOME=", "TMPDIR=").expect("accel\naccel-0\naccel-0-1", "unshare", "--mount", "sh", "-ec",
-		`exec 3<"$0"; cd /; mount -t tmpfs -o mode=1777 none /tmp; cat <&3 >/tmp/accel; chmod +x /tmp/accel; mkdir -m 777 /tmp/accel-0
-		for i in 1 2 3; do /tmp/accel run cpu true; done; ls /tmp`, accel(t))
+	const script = `exec 3<"$0"; cd /; mount -t tmpfs -o mode=1777 none /tmp; ` +
+		`cat <&3 >/tmp/accel; chmod +x /tmp/accel; mkdir -m 777 /tmp/accel-0
+		for i in 1 2 3; do /tmp/accel run cpu true; done; ls /tmp`
+	m := newMachine(t).with("HOME=", "TMPDIR=")
+	m.expect("accel\naccel-0\naccel-0-1", "unshare", "--mount", "sh", "-ec", script, accel(t))
 }
 
 func TestEmptyAnswerRunsOutOnlyWhereADeviceIsDue(t *testing.T) {
@@ -67,7 +72,8 @@ func TestEmptyAnswerRunsOutOnlyWhereADeviceIsDue(t *testing.T) {
 	m.apply("driver", "opencl", "libigdrcl.so", "intel.icd")
 	m.expectMessage(0, []string{"falling back"}, "accel", "run", "gpu,cpu", "true")
 	m.ageCache()
-	if m.run("accel", "run", "gpu,cpu", "true"); len(lines(m.read("loads"))) != 1 {
+	m.run("accel", "run", "gpu,cpu", "true")
+	if len(lines(m.read("loads"))) != 1 {
 		t.Error("drivers that have nothing to list were asked again")
 	}
 }
@@ -99,11 +105,13 @@ func TestStoppedProbeHoldsUpNobodyAndBlamesNoDriver(t *testing.T) {
 	m := countingMachine(t).with("ACCEL_PROBE_TIMEOUT=3s")
 	stopped, output := stopDuringProbe(t, m)
 	// This launch outlasts the first one's deadline.
-	if got := m.run("accel", "run", "pocl-cpu,cpu", "true"); got.status != 0 || !strings.Contains(strings.Join(got.waiting, ""), "another accel") {
+	got := m.run("accel", "run", "pocl-cpu,cpu", "true")
+	if got.status != 0 || !strings.Contains(strings.Join(got.waiting, ""), "another accel") {
 		t.Errorf("behind a stopped holder: %+v", got)
 	}
 	m.check(stopped.Process.Signal(syscall.SIGCONT))
-	if m.check(stopped.Wait()); output.String() != "pocl-cpu\n" {
+	m.check(stopped.Wait())
+	if output.String() != "pocl-cpu\n" {
 		t.Errorf("the resumed launch chose %q", output)
 	}
 }
@@ -111,8 +119,14 @@ func TestStoppedProbeHoldsUpNobodyAndBlamesNoDriver(t *testing.T) {
 func TestLaunchLoadsOnlyTheGPUDriversThatItCouldWant(t *testing.T) {
 	t.Parallel()
 	for order, want := range map[string]string{
-		"run cpu true": "", "env pocl-cpu": "", "run intel-cpu,fpga-emu true": "", "run nvidia true": "nvidia", "run arc-only,amd true": "amd intel",
-		"run --match vendor=amd gpu true": "amd intel nvidia", "explain cpu": "amd intel nvidia", "run --count 9 nvidia true": "amd intel nvidia",
+		"run cpu true":                    "",
+		"env pocl-cpu":                    "",
+		"run intel-cpu,fpga-emu true":     "",
+		"run nvidia true":                 "nvidia",
+		"run arc-only,amd true":           "amd intel",
+		"run --match vendor=amd gpu true": "amd intel nvidia",
+		"explain cpu":                     "amd intel nvidia",
+		"run --count 9 nvidia true":       "amd intel nvidia",
 	} {
 		m := newMachine(t, "laptop", "nvidia", "amd", "cpu-drivers")
 		for _, vendor := range []string{"amd", "intel", "nvidia"} {

@@ -54,14 +54,16 @@ func (c scopeCase) run(t *testing.T, command ...string) {
 		before, after := exported(m, "before"), exported(m, "after")
 		if c.refused != "" {
 			if got.stdout != "125\n" || !strings.Contains(got.stderr, c.refused) || !slices.Equal(before, after) {
-				t.Errorf("want 125, %s named and no change; got %+v\nbefore %q\nafter  %q", c.refused, got, before, after)
+				t.Errorf("want 125, %s named and no change; got %+v\nbefore %q\nafter  %q",
+					c.refused, got, before, after)
 			}
 			return
 		}
 		missing := func(entry string) bool { return !slices.Contains(after, entry) }
 		stray := regexp.MustCompile(`^(GONE=|\w*_accel_)`).MatchString
 		planned := []string{"TEXT=" + spaced, "ZE_AFFINITY_MASK=1", "ACCEL_PROFILE=p"}
-		if got.stdout != "0\n" || got.stderr != "" || slices.ContainsFunc(planned, missing) || slices.ContainsFunc(after, stray) {
+		inForce := !slices.ContainsFunc(planned, missing) && !slices.ContainsFunc(after, stray)
+		if got.stdout != "0\n" || got.stderr != "" || !inForce {
 			t.Errorf("want the plan in force; got %+v\nafter %q", got, after)
 		}
 	})
@@ -147,7 +149,8 @@ func TestScopesOfZsh(t *testing.T) {
 		{setUp: "typeset -L3 TEXT; typeset -Z3 ZE_AFFINITY_MASK; typeset -R3 ACCEL_PROFILE"},
 		{setUp: "typeset -A TEXT; typeset -F ZE_AFFINITY_MASK"},
 		{setUp: "typeset -T TEXT text", apply: "APPLY && [[ $text == $TEXT ]]"},
-		{setUp: "setopt ksh_arrays sh_word_split glob_subst rc_quotes warn_create_global warn_nested_var err_return no_unset"},
+		{setUp: "setopt ksh_arrays sh_word_split glob_subst rc_quotes " +
+			"warn_create_global warn_nested_var err_return no_unset"},
 		{setUp: "emulate sh"},
 		{setUp: "export() { :; }; unset() { :; }"},
 		{setUp: "alias unset=: typeset=: builtin=:"},
@@ -160,7 +163,10 @@ func TestScopesOfFish(t *testing.T) {
 		{apply: "eval (accel env --format fish p)"},
 		{setUp: "set -g TEXT un exported; set -g --path ACCEL_PROFILE a b"},
 		{setUp: "set -Ux TEXT universal"},
-		{setUp: "set -Ux GONE universal 2>/dev/null; set -gx TEXT 'a b' ''; set -g ACCEL_PROFILE unexported", refused: "GONE"},
+		{
+			setUp:   "set -Ux GONE universal 2>/dev/null; set -gx TEXT 'a b' ''; set -g ACCEL_PROFILE unexported",
+			refused: "GONE",
+		},
 		{apply: "function f; set -l TEXT local; APPLY; end; f", refused: "TEXT"},
 		{apply: "function f; set -fx GONE local; APPLY; end; f", refused: "GONE"},
 		{apply: `function f; APPLY; and test "$argv" = mine; end; f mine`},
@@ -197,7 +203,8 @@ func TestEnvNeverRunsAValueAsArithmetic(t *testing.T) {
 	for _, shell := range []string{"bash", "zsh"} {
 		m := shellMachine(t, shell)
 		m.write("home/sum.toml", "[profiles.sum]\ntype = 'cpu'\nenv.TEXT = 'a[$(echo ran >ran)]'\n")
-		m.expect("a[$(echo ran >ran)]", shell, "-c", `typeset -a a; typeset -i TEXT; eval "$(accel env --profiles sum.toml sum)"; printenv TEXT`)
+		m.expect("a[$(echo ran >ran)]", shell, "-c",
+			`typeset -a a; typeset -i TEXT; eval "$(accel env --profiles sum.toml sum)"; printenv TEXT`)
 		if m.read("home/ran") != "" {
 			t.Errorf("%s ran the value", shell)
 		}
@@ -212,16 +219,22 @@ func TestZshHookLeavesTheProgramAsItWas(t *testing.T) {
 	if !strings.HasSuffix(want, "written\n") {
 		t.Fatalf("without the hook: %q", want)
 	}
-	m.expect(want+want+"0", "zsh", "-c", hookFor("zsh")+"ONCE=1 accel"+report+"ONCE=1 accel"+report+"env | grep -c _accel || true")
+	launch := "ONCE=1 accel" + report
+	m.expect(want+want+"0", "zsh", "-c", hookFor("zsh")+launch+launch+"env | grep -c _accel || true")
 }
 
 func TestRefusalLeavesAnInteractiveShellRunning(t *testing.T) {
 	t.Parallel()
 	const sh = "readonly TEXT\neval \"$(accel env p)\"; echo status $?; printenv GONE\n"
 	for _, c := range []struct{ shell, command, typed string }{
-		{"dash", "dash", sh}, {"bash", "bash --norc --posix", sh}, {"zsh", "zsh -f", sh},
+		{"dash", "dash", sh},
+		{"bash", "bash --norc --posix", sh},
+		{"zsh", "zsh -f", sh},
 		{"fish", "fish", "set -l TEXT\naccel env --format fish p | source; echo status $status; printenv GONE\n"},
-		{"tcsh", "tcsh -f", "set -r path = ( $path )\neval \"`accel env --format csh path`\"; echo status $status; printenv GONE\n"},
+		{
+			"tcsh", "tcsh -f",
+			"set -r path = ( $path )\neval \"`accel env --format csh path`\"; echo status $status; printenv GONE\n",
+		},
 	} {
 		t.Run(c.shell, func(t *testing.T) {
 			t.Parallel()
@@ -237,6 +250,7 @@ func TestRefusalLeavesAnInteractiveShellRunning(t *testing.T) {
 func TestUseNeedsOnlyAPlainHook(t *testing.T) {
 	t.Parallel()
 	for _, shell := range []string{"bash", "zsh"} {
-		scopeCase{setUp: `accel() { local code; code=$(command accel --hook=sh "$@") && eval "$code"; }`, apply: "accel use p"}.run(t, shell)
+		const hook = `accel() { local code; code=$(command accel --hook=sh "$@") && eval "$code"; }`
+		scopeCase{setUp: hook, apply: "accel use p"}.run(t, shell)
 	}
 }

@@ -58,7 +58,8 @@ func TestScripts(t *testing.T) {
 				}
 			},
 			"stderr-lines": func(script *testscript.TestScript, _ bool, args []string) {
-				if said := waitingLine().ReplaceAllString(script.ReadFile("stderr"), ""); strconv.Itoa(strings.Count(said, "\n")) != args[0] {
+				said := waitingLine().ReplaceAllString(script.ReadFile("stderr"), "")
+				if strconv.Itoa(strings.Count(said, "\n")) != args[0] {
 					script.Fatalf("want %s lines on stderr, got %q", args[0], said)
 				}
 			},

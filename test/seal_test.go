@@ -10,7 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// sealable turns the machine's nodes into real devices, which is what Landlock's gentlest rule binds, and lets anyone in.
+// sealable turns the machine's nodes into real devices, and lets anyone in. Landlock's least intrusive rule applies
+// only to real devices.
 func sealable(t testing.TB, parts ...string) *machine {
 	needRoot(t)
 	m := newMachine(t, parts...)
@@ -28,7 +29,10 @@ func sealable(t testing.TB, parts ...string) *machine {
 
 func TestSealHoldsAProgramThatIgnoresItsMask(t *testing.T) {
 	t.Parallel()
-	for name, as := range map[string][]string{"root": {"env"}, "nobody": {"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"}} {
+	for name, as := range map[string][]string{
+		"root":   {"env"},
+		"nobody": {"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"},
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			m := sealable(t, "nvidia", "laptop", "cpu-drivers")
@@ -38,7 +42,8 @@ func TestSealHoldsAProgramThatIgnoresItsMask(t *testing.T) {
 			m.expect("opencl=12,14 level_zero= cuda=12,14 hip=", run("accel run --seal nvidia:1,3")...)
 			m.expect("opencl=1 level_zero=1 cuda= hip=", run("accel run --seal arc-only"+unruly)...)
 			m.expect("opencl=31 level_zero= cuda= hip=", run("accel run --seal cpu"+unruly)...)
-			m.expectLines([]string{"opencl=13 level_zero= cuda=13 hip=", "opencl=14 level_zero= cuda=14 hip="}, run("accel each --seal nvidia:2,3"+unruly)...)
+			m.expectLines([]string{"opencl=13 level_zero= cuda=13 hip=", "opencl=14 level_zero= cuda=14 hip="},
+				run("accel each --seal nvidia:2,3"+unruly)...)
 		})
 	}
 }
@@ -49,13 +54,17 @@ func TestAccelInsideASealSeesTheTruth(t *testing.T) {
 	m.expect("", "accel", "run", "nvidia", "true") // so that there is a cache to mislead it
 	job := m.with("CUDA_VISIBLE_DEVICES=1,0", "SLURM_JOB_ID=1", "SLURM_JOB_GPUS=0,1")
 	job.expect("opencl=13,14 level_zero= cuda=13,14 hip=", "accel", "run", "--seal", "nvidia", see(t))
-	job.expect("opencl=14 level_zero= cuda=14 hip=", "accel", "run", "--seal", "nvidia", "accel", "run", "nvidia:1", see(t))
-	m.with("EGL_DEVICE_ID=2").expectMessage(1, nil, "accel", "run", "--seal", "nvidia:2", "accel", "run", "nvidia", "printenv", "EGL_DEVICE_ID")
-	if got := m.run("accel", "run", "--seal", "nvidia:2", "accel", "doctor"); got.status != 0 || strings.Contains(got.stdout, "cgroup") {
+	job.expect("opencl=14 level_zero= cuda=14 hip=",
+		"accel", "run", "--seal", "nvidia", "accel", "run", "nvidia:1", see(t))
+	m.with("EGL_DEVICE_ID=2").expectMessage(1, nil,
+		"accel", "run", "--seal", "nvidia:2", "accel", "run", "nvidia", "printenv", "EGL_DEVICE_ID")
+	got := m.run("accel", "run", "--seal", "nvidia:2", "accel", "doctor")
+	if got.status != 0 || strings.Contains(got.stdout, "cgroup") {
 		t.Errorf("got %+v", got)
 	}
 	bare := append([]string{"accel", "run", "--seal", "nvidia:3", "env", "-i"}, m.environment()...)
-	m.expectMessage(125, []string{"no device matches"}, append(bare, "accel", "run", "gpu", "--match", "pci=17:00.0,63:00.0", "true")...)
+	m.expectMessage(125, []string{"no device matches"},
+		append(bare, "accel", "run", "gpu", "--match", "pci=17:00.0,63:00.0", "true")...)
 }
 
 func TestNodesAreTriedOnlyWhereASealIsPossible(t *testing.T) {
@@ -64,7 +73,8 @@ func TestNodesAreTriedOnlyWhereASealIsPossible(t *testing.T) {
 	m := sealable(t, "nvidia")
 	for flag, want := range map[string]bool{"--inh-caps=-all": false, "--no-new-privs": true} {
 		m.expect("", "accel", "run", "nvidia", "true")
-		m.expect("", "strace", "-f", "-o", m.path("trace"), "-e", "trace=openat", "setpriv", flag, "accel", "run", "nvidia", "true")
+		m.expect("", "strace", "-f", "-o", m.path("trace"), "-e", "trace=openat",
+			"setpriv", flag, "accel", "run", "nvidia", "true")
 		if strings.Contains(m.read("trace"), "dev/nvidia0") != want {
 			t.Errorf("under %s:\n%s", flag, m.read("trace"))
 		}
@@ -80,7 +90,8 @@ func TestWhatCannotBeSealedIsRefused(t *testing.T) {
 		{"nvidia mig", "nvidia:0", "the whole card has one node"},
 		{"laptop wsl", "arc-only", "WSL2 has one node"},
 	} {
-		sealable(t, strings.Fields(c.parts)...).expectMessage(125, []string{"cannot seal", c.cause}, "accel", "run", "--seal", c.order, "true")
+		m := sealable(t, strings.Fields(c.parts)...)
+		m.expectMessage(125, []string{"cannot seal", c.cause}, "accel", "run", "--seal", c.order, "true")
 	}
 	m := sealable(t, "max", "amd")
 	m.expect("opencl=24,23,21,22 level_zero= cuda= hip=24,23,21,22", "accel", "run", "--seal", "amd:3,2,1,0", see(t))
@@ -88,7 +99,8 @@ func TestWhatCannotBeSealedIsRefused(t *testing.T) {
 	m.with("ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE", "ZE_AFFINITY_MASK=0.1").
 		expectMessage(125, []string{"one node"}, "accel", "run", "--seal", "intel-gpu", "true")
 	m.expectMessage(125, []string{"no variable can carry it"}, "accel", "env", "--seal", "cpu")
-	without := []string{"strace", "-f", "-o", "/dev/null", "-e", "inject=landlock_create_ruleset:error=ENOSYS", accel(t)}
+	const noLandlock = "inject=landlock_create_ruleset:error=ENOSYS"
+	without := []string{"strace", "-f", "-o", "/dev/null", "-e", noLandlock, accel(t)}
 	m.expectMessage(125, []string{"this kernel has no Landlock"}, append(without, "run", "--seal", "cpu", "true")...)
 	if got := m.run(append(without, "doctor")...); !strings.Contains(got.stdout, "--seal cannot be had") {
 		t.Errorf("got %+v", got)
@@ -98,24 +110,29 @@ func TestWhatCannotBeSealedIsRefused(t *testing.T) {
 func TestSealMeetsStrictGraphicsAndIsReported(t *testing.T) {
 	t.Parallel()
 	m := sealable(t, "nvidia", "nvidia-graphics", "radeon")
-	m.expectMessage(125, []string{"Vulkan still shows", "--seal"}, "accel", "run", "--graphics", "strict", "nvidia:1,3", "true")
-	m.expect("vulkan=12,14 egl=12,14", "accel", "run", "--seal", "--graphics", "strict", "nvidia:1,3", "env", "-u", "VK_DRIVER_FILES", "-u",
-		"VK_ICD_FILENAMES", seeGraphics(t))
+	m.expectMessage(125, []string{"Vulkan still shows", "--seal"},
+		"accel", "run", "--graphics", "strict", "nvidia:1,3", "true")
+	m.expect("vulkan=12,14 egl=12,14", "accel", "run", "--seal", "--graphics", "strict", "nvidia:1,3",
+		"env", "-u", "VK_DRIVER_FILES", "-u", "VK_ICD_FILENAMES", seeGraphics(t))
 	m.expectMessage(0, nil, "accel", "check", "--seal", "--graphics", "strict", "nvidia:1,3")
-	if got := m.run("accel", "explain", "--seal", "nvidia:1,3"); !strings.Contains(got.stdout, "/dev/dri/renderD130 /dev/nvidia2 /dev/nvidia3\n") {
+	got := m.run("accel", "explain", "--seal", "nvidia:1,3")
+	if !strings.Contains(got.stdout, "/dev/dri/renderD130 /dev/nvidia2 /dev/nvidia3\n") {
 		t.Errorf("got %+v", got)
 	}
-	m.with("MPI_LOCALRANKID=0").expectMessage(0, []string{"UCX_TLS=^cma"}, "accel", "run", "--seal", "--per-rank", "nvidia", "true")
+	m.with("MPI_LOCALRANKID=0").
+		expectMessage(0, []string{"UCX_TLS=^cma"}, "accel", "run", "--seal", "--per-rank", "nvidia", "true")
 	m.write("sys/bus/pci/devices/0000:09:00.0/boot_vga", "1")
-	m.with("DISPLAY=:9").expectMessage(0, []string{"denies the GPU that draws"}, "accel", "run", "--seal", "nvidia", "true")
+	m.with("DISPLAY=:9").
+		expectMessage(0, []string{"denies the GPU that draws"}, "accel", "run", "--seal", "nvidia", "true")
 }
 
 func TestSealDisturbsNothingElse(t *testing.T) {
 	t.Parallel()
 	need(t, "script")
-	const work = `mkdir -p a b; echo x >a/f; ln -f a/f b/g; mv a/f b/h; cat <(cat b/g) /dev/null >/dev/stdout; script -qec 'stty size' /dev/null >/dev/null; $0`
-	m := sealable(t, "nvidia")
-	m.expect("x\nopencl=11 level_zero= cuda=11 hip=", "accel", "run", "--seal", "gpu:0", "bash", "-ec", work, see(t))
+	const work = `mkdir -p a b; echo x >a/f; ln -f a/f b/g; mv a/f b/h; cat <(cat b/g) /dev/null >/dev/stdout; ` +
+		`script -qec 'stty size' /dev/null >/dev/null; $0`
+	const want = "x\nopencl=11 level_zero= cuda=11 hip="
+	sealable(t, "nvidia").expect(want, "accel", "run", "--seal", "gpu:0", "bash", "-ec", work, see(t))
 	// With files for nodes, the rule is that of a kernel before 6.10.
-	newMachine(t, "nvidia").expect("x\nopencl=11 level_zero= cuda=11 hip=", "accel", "run", "--seal", "gpu:0", "bash", "-ec", work, see(t))
+	newMachine(t, "nvidia").expect(want, "accel", "run", "--seal", "gpu:0", "bash", "-ec", work, see(t))
 }

@@ -13,7 +13,8 @@ import (
 // BenchmarkSharing is on four simulated NVIDIA cards: go test ./test -run '^$' -bench Sharing
 func BenchmarkSharing(b *testing.B) {
 	ran, overlaps := newMachine(b, "nvidia").crowd(32, 200)
-	report("jobs that met another on their device", float64(overlaps), "", "0", fmt.Sprintf("of %d from 32 shells, a fifth killed", ran))
+	report("jobs that met another on their device", float64(overlaps), "", "0",
+		fmt.Sprintf("of %d from 32 shells, a fifth killed", ran))
 	if overlaps > 0 || ran != 200 {
 		b.Error("claims did not hold")
 	}
@@ -21,7 +22,8 @@ func BenchmarkSharing(b *testing.B) {
 	m := newMachine(b, "nvidia")
 	ms := race(b, 40, contender{on: m, words: []string{"accel", "run", "gpu:0", "true"}},
 		contender{on: m, words: []string{"accel", "run", "--claim", "gpu:0", "true"}})
-	m.run("sh", "-c", `for i in $(seq 31); do accel run --wait gpu:0 bash -c 'echo $EPOCHREALTIME >>times; sleep 0.1; echo $EPOCHREALTIME >>times' & done
+	const timedJob = `echo $EPOCHREALTIME >>times; sleep 0.1; echo $EPOCHREALTIME >>times`
+	m.run("sh", "-c", `for i in $(seq 31); do accel run --wait gpu:0 bash -c '`+timedJob+`' & done
 		wait`)
 	times := lines(m.read("home/times"))
 	var gaps []float64
@@ -31,7 +33,8 @@ func BenchmarkSharing(b *testing.B) {
 		gaps = append(gaps, 1000*(start-end))
 	}
 	slices.Sort(gaps)
-	report("from a holder's end to a waiter's start", gaps[len(gaps)/2], " ms", "under 50", fmt.Sprintf("with a reading of %.1f ms", ms[1]-ms[0]))
+	report("from a holder's end to a waiter's start", gaps[len(gaps)/2], " ms", "under 50",
+		fmt.Sprintf("with a reading of %.1f ms", ms[1]-ms[0]))
 
 	m.startJob(b, "--claim --count 4 gpu").gets("14,13,12,11")
 	var waiters []*job

@@ -13,8 +13,9 @@ const awkward = `it's "$(touch pwned)" ` + "`touch pwned`" + ` \n \\ !! $HOME * 
 func shellMachine(t *testing.T, programs ...string) *machine {
 	need(t, programs...)
 	m := newMachine(t, "laptop", "cpu-drivers").with("SEE="+see(t), "LANG=C.UTF-8")
-	m.write("home/.config/accel/profiles.toml", "[profiles.awkward]\ntype = 'cpu'\nenv.TEXT = '''"+awkward+" '''\nenv.EMPTY = ''\n"+
-		"[profiles.lines]\nextends = 'awkward'\nenv.LINES_AND_ESCAPE = \"one\\n\\ntwo\\u001b[2J\\n\"\n")
+	m.write("home/.config/accel/profiles.toml",
+		"[profiles.awkward]\ntype = 'cpu'\nenv.TEXT = '''"+awkward+" '''\nenv.EMPTY = ''\n"+
+			"[profiles.lines]\nextends = 'awkward'\nenv.LINES_AND_ESCAPE = \"one\\n\\ntwo\\u001b[2J\\n\"\n")
 	return m
 }
 
@@ -30,7 +31,8 @@ func TestUseSwitchesAndRestores(t *testing.T) {
 	for _, shell := range []string{"bash", "zsh", "fish"} {
 		t.Run(shell, func(t *testing.T) {
 			t.Parallel()
-			m := shellMachine(t, shell).with("SYCL_DEVICE_FILTER=", "OCL_ICD_FILENAMES=libpocl.so.2", "TEXT=caf\xe9 '\\", "ZE_AFFINITY_MASK=1,0")
+			m := shellMachine(t, shell).with(
+				"SYCL_DEVICE_FILTER=", "OCL_ICD_FILENAMES=libpocl.so.2", "TEXT=caf\xe9 '\\", "ZE_AFFINITY_MASK=1,0")
 			snapshot := func(file string) string { return "env -u _ -0 | sort -z >" + file + "\n" }
 			m.write("script", hookFor(shell)+snapshot("before")+
 				"accel use arc-only; see\naccel --refresh use igpu; see\n"+snapshot("using")+
@@ -41,8 +43,10 @@ func TestUseSwitchesAndRestores(t *testing.T) {
 			m.write("script", strings.ReplaceAll(m.read("script"), "; see\n", "; "+see(t)+"\n"))
 			m.expect("opencl=1 level_zero=1 cuda= hip=\nopencl=2 level_zero=2 cuda= hip=\nrefused\n"+
 				awkward+" \n\none\n\ntwo\x1b[2J\n\noff\nstatus", shell, m.path("script"))
-			if m.read("home/before") != m.read("home/after") || m.read("home/using") != m.read("home/refused") || m.read("home/before") == m.read("home/using") {
-				t.Errorf("before %q\nafter %q\nusing %q\nrefused %q", m.read("home/before"), m.read("home/after"), m.read("home/using"), m.read("home/refused"))
+			before, after := m.read("home/before"), m.read("home/after")
+			using, refused := m.read("home/using"), m.read("home/refused")
+			if before != after || using != refused || before == using {
+				t.Errorf("before %q\nafter %q\nusing %q\nrefused %q", before, after, using, refused)
 			}
 			if !strings.Contains(m.read("home/help"), "Examples:") {
 				t.Error("help should be shown, not evaluated")
@@ -53,7 +57,11 @@ func TestUseSwitchesAndRestores(t *testing.T) {
 
 func TestUseWithoutTheHookGivesTheLine(t *testing.T) {
 	t.Parallel()
-	for shell, line := range map[string]string{"/bin/bash": `eval "$(accel init bash)"`, "/bin/zsh": "~/.zshrc", "/usr/bin/fish": "accel init fish | source"} {
+	for shell, line := range map[string]string{
+		"/bin/bash":     `eval "$(accel init bash)"`,
+		"/bin/zsh":      "~/.zshrc",
+		"/usr/bin/fish": "accel init fish | source",
+	} {
 		newMachine(t).with("SHELL="+shell).expectMessage(125, []string{line}, "accel", "use", "cpu")
 	}
 }
@@ -62,7 +70,8 @@ func TestAliasTakesFlagsAfterIt(t *testing.T) {
 	t.Parallel()
 	for shell, preamble := range map[string]string{"bash": "shopt -s expand_aliases\n", "zsh": "", "fish": ""} {
 		m := shellMachine(t, shell)
-		m.write("script", preamble+hookFor(shell)+"alias arc='accel run arc-only'\narc $SEE\narc --backend opencl printenv ONEAPI_DEVICE_SELECTOR\n")
+		m.write("script", preamble+hookFor(shell)+
+			"alias arc='accel run arc-only'\narc $SEE\narc --backend opencl printenv ONEAPI_DEVICE_SELECTOR\n")
 		m.expect("opencl=1 level_zero=1 cuda= hip=\nopencl:gpu", shell, m.path("script"))
 	}
 }
@@ -130,10 +139,23 @@ func (s screenOnFailure) Fatal(args ...any) {
 func TestCompletionInARealTerminal(t *testing.T) {
 	t.Parallel()
 	for _, shell := range []struct{ name, command, setUp string }{
-		{"bash", "bash --norc", "PS1='ready> '; complete -W frobnicate tool; . /usr/share/bash-completion/bash_completion"},
-		{"bash", "bash --norc", "PS1='ready> '; _tool() { COMPREPLY=(frobnicate); }; complete -F _tool tool"},
-		{"zsh", "zsh -f", "PS1='ready> '; _tool() { compadd frobnicate; }; autoload -Uz compinit; compinit -u; compdef _tool tool"},
-		{"fish", "fish", "function fish_prompt; echo 'ready> '; end; set fish_autosuggestion_enabled 0; complete -c tool -f -a frobnicate"},
+		{
+			"bash", "bash --norc",
+			"PS1='ready> '; complete -W frobnicate tool; . /usr/share/bash-completion/bash_completion",
+		},
+		{
+			"bash", "bash --norc",
+			"PS1='ready> '; _tool() { COMPREPLY=(frobnicate); }; complete -F _tool tool",
+		},
+		{
+			"zsh", "zsh -f",
+			"PS1='ready> '; _tool() { compadd frobnicate; }; autoload -Uz compinit; compinit -u; compdef _tool tool",
+		},
+		{
+			"fish", "fish",
+			"function fish_prompt; echo 'ready> '; end; set fish_autosuggestion_enabled 0; " +
+				"complete -c tool -f -a frobnicate",
+		},
 	} {
 		t.Run(shell.name, func(t *testing.T) {
 			t.Parallel()
@@ -180,13 +202,13 @@ func TestColourOnlyOnATerminalThatWantsIt(t *testing.T) {
 	t.Parallel()
 	for variable, coloured := range map[string]bool{"NO_COLOR=": true, "NO_COLOR=1": false} {
 		m := newMachine(t, "laptop", "broken", "amd")
-		screen := openTerminal(t, m, "export "+variable+"; accel devices; accel doctor; sleep 600").await(`\d+ errors?, `)
+		term := openTerminal(t, m, "export "+variable+"; accel devices; accel doctor; sleep 600")
+		screen := term.await(`\d+ errors?, `)
 		if strings.Contains(screen, "\x1b[") != coloured {
 			t.Errorf("with %s:\n%s", variable, screen)
 		}
-		table := slices.DeleteFunc(lines(regexp.MustCompile("\x1b\\[[0-9;]*m").ReplaceAllString(screen, "")), func(line string) bool {
-			return !strings.Contains(line, "0000:")
-		})
+		plain := regexp.MustCompile("\x1b\\[[0-9;]*m").ReplaceAllString(screen, "")
+		table := slices.DeleteFunc(lines(plain), func(line string) bool { return !strings.Contains(line, "0000:") })
 		for _, line := range table {
 			if strings.Index(line, "0000:") != strings.Index(table[0], "0000:") {
 				t.Errorf("the table is not aligned:\n%s", screen)

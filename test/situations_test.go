@@ -41,20 +41,26 @@ func khronosLoader(t tester) string {
 // intelSimulation has Intel's real driver make up cards.
 func intelSimulation(m *machine, settings ...string) *machine {
 	need(m.t, "/etc/OpenCL/vendors/intel.icd")
-	return m.with("OCL_ICD_VENDORS=/etc/OpenCL/vendors/intel.icd", "NEOReadDebugKeys=1", "SetCommandStreamReceiver=1").with(settings...)
+	m = m.with("OCL_ICD_VENDORS=/etc/OpenCL/vendors/intel.icd", "NEOReadDebugKeys=1", "SetCommandStreamReceiver=1")
+	return m.with(settings...)
 }
 
 func TestLaptopShowsOneGPUToSYCL(t *testing.T) {
 	eachRelease(t, func(t *testing.T, release, program string) {
-		for _, variant := range [][]string{nil, {"newer-driver"}, {"igpu-first"}, {"wsl"}, {"newer-driver", "wsl"}, {"igpu-first", "wsl"}} {
+		for _, variant := range [][]string{
+			nil, {"newer-driver"}, {"igpu-first"},
+			{"wsl"}, {"newer-driver", "wsl"}, {"igpu-first", "wsl"},
+		} {
 			m := newMachine(t, append([]string{"laptop", "cpu-drivers"}, variant...)...).forSYCL(release)
-			if before := m.with("OCL_ICD_VENDORS="+m.path("etc/OpenCL/vendors"), "SYCL_DEVICE_ALLOWLIST=").run(program, "list"); !strings.Contains(before.stdout, "level_zero "+igpu) {
+			bare := m.with("OCL_ICD_VENDORS="+m.path("etc/OpenCL/vendors"), "SYCL_DEVICE_ALLOWLIST=")
+			if before := bare.run(program, "list"); !strings.Contains(before.stdout, "level_zero "+igpu) {
 				t.Fatalf("without accel the iGPU should show: %+v", before)
 			}
 			m.expect("level_zero "+arc, "accel", "run", "arc-only", program, "list")
 			m.expect("level_zero "+igpu, "accel", "run", "igpu", program, "list")
 			m.expect("opencl "+arc, "accel", "run", "arc-only", "--backend", "opencl", program, "list")
-			m.with(khronosLoader(t)).expect("opencl "+igpu, "accel", "run", "igpu", "--backend", "opencl", program, "list")
+			m.with(khronosLoader(t)).
+				expect("opencl "+igpu, "accel", "run", "igpu", "--backend", "opencl", program, "list")
 		}
 	})
 }
@@ -64,8 +70,14 @@ func TestInheritedSYCLVariablesChangeNothing(t *testing.T) {
 		m := newMachine(t, "laptop", "cpu-drivers").forSYCL(release)
 		for _, exported := range [][]string{
 			{"ONEAPI_DEVICE_SELECTOR=level_zero:gpu:0"},
-			{"ONEAPI_DEVICE_SELECTOR=", "SYCL_DEVICE_FILTER=", "SYCL_DEVICE_ALLOWLIST=", "ZE_AFFINITY_MASK=", "ZE_ENABLE_ALT_DRIVERS="},
-			{"ONEAPI_DEVICE_SELECTOR=opencl:cpu", "SYCL_DEVICE_FILTER=opencl:acc", "SYCL_BE=PI_OPENCL", "SYCL_DEVICE_TYPE=CPU"},
+			{
+				"ONEAPI_DEVICE_SELECTOR=", "SYCL_DEVICE_FILTER=", "SYCL_DEVICE_ALLOWLIST=",
+				"ZE_AFFINITY_MASK=", "ZE_ENABLE_ALT_DRIVERS=",
+			},
+			{
+				"ONEAPI_DEVICE_SELECTOR=opencl:cpu", "SYCL_DEVICE_FILTER=opencl:acc",
+				"SYCL_BE=PI_OPENCL", "SYCL_DEVICE_TYPE=CPU",
+			},
 			{"SYCL_DEVICE_ALLOWLIST=DeviceName:{{(}},DeviceVendorId:5693", "NEO_ZE_AFFINITY_MASK=0"},
 		} {
 			m.with(exported...).expect("level_zero "+arc, "accel", "run", "arc-only", program, "list")
@@ -80,12 +92,15 @@ func TestEachKindOfDeviceReachesSYCL(t *testing.T) {
 		m.expect("opencl cpu-simulated", "accel", "run", "pocl-cpu", program, "list")
 		m.expect("opencl Simulated CPU", "accel", "run", "cpu", program, "list")
 		m.expect("opencl Intel(R) FPGA Emulation Device", "accel", "run", "fpga-emu", program, "list")
-		m.expectMessage(125, []string{"cannot reach NVIDIA H100", "no cuda adapter"}, "accel", "run", "nvidia", program, "list")
-		if both := m.run("accel", "run", "arc-only", "--backend", "all", program, "list"); len(lines(both.stdout)) != 2 || strings.Count(both.stdout, arc) != 2 {
+		m.expectMessage(125, []string{"cannot reach NVIDIA H100", "no cuda adapter"},
+			"accel", "run", "nvidia", program, "list")
+		both := m.run("accel", "run", "arc-only", "--backend", "all", program, "list")
+		if len(lines(both.stdout)) != 2 || strings.Count(both.stdout, arc) != 2 {
 			t.Errorf("--backend all should list the Arc twice: %+v", both)
 		}
 		// Behind a script accel cannot see libsycl, and names backends that this DPC++ lacks.
-		behindScript := m.with("LD_LIBRARY_PATH=" + m.path("lib") + ":" + installed(t, "dpcpp-"+release+"/lib") + ":" + installed(t, "level-zero/lib"))
+		libraries := []string{m.path("lib"), installed(t, "dpcpp-"+release+"/lib"), installed(t, "level-zero/lib")}
+		behindScript := m.with("LD_LIBRARY_PATH=" + strings.Join(libraries, ":"))
 		behindScript.expect("level_zero "+arc, "accel", "run", "dgpu", "/bin/sh", "-c", program+" list")
 		newMachine(t).forSYCL(release).expect("", "accel", "run", "cpu", program, "list")
 	})
@@ -95,8 +110,10 @@ func TestConfigFileLeavesOnlyTheSYCLIndex(t *testing.T) {
 	eachRelease(t, func(t *testing.T, release, program string) {
 		m := newMachine(t, "laptop").forSYCL(release)
 		m.write("home/igdrcl.config", "")
-		for backend, want := range map[string]string{"level_zero": "level_zero " + igpu + "\n", "opencl": "opencl " + igpu + "\n"} {
-			if got := m.expectMessage(0, []string{"igdrcl.config", "by SYCL index"}, "accel", "run", "igpu", "--backend", backend, program, "list"); got.stdout != want {
+		for _, backend := range []string{"level_zero", "opencl"} {
+			got := m.expectMessage(0, []string{"igdrcl.config", "by SYCL index"},
+				"accel", "run", "igpu", "--backend", backend, program, "list")
+			if want := backend + " " + igpu + "\n"; got.stdout != want {
 				t.Errorf("got %q, want %q", got.stdout, want)
 			}
 		}
@@ -112,7 +129,8 @@ func TestSYCLIndexCountsOnlyWhatIsSelected(t *testing.T) {
 		m.write("home/igdrcl.config", "")
 		m.write("home/.config/accel/profiles.toml", "[profiles.both]\nname = ['0x46a6', 'Simulated CPU']\n")
 		got := m.expectMessage(0, []string{"by SYCL index"}, "accel", "run", "both", program, "list")
-		if seen := slices.Sorted(slices.Values(lines(got.stdout))); !slices.Equal(seen, []string{"level_zero " + igpu, "opencl Simulated CPU"}) {
+		seen := slices.Sorted(slices.Values(lines(got.stdout)))
+		if !slices.Equal(seen, []string{"level_zero " + igpu, "opencl Simulated CPU"}) {
 			t.Errorf("got %q", seen)
 		}
 	})
@@ -121,14 +139,20 @@ func TestSYCLIndexCountsOnlyWhatIsSelected(t *testing.T) {
 func TestFirstOpenCLDeviceIsTheProfiles(t *testing.T) {
 	t.Parallel()
 	for _, loader := range []string{"LD_PRELOAD=", khronosLoader(t)} {
-		m := newMachine(t, "laptop", "cpu-drivers", "nvidia").with(loader, "OCL_ICD_FILENAMES=libintelocl_emu.so:libintelocl.so")
+		m := newMachine(t, "laptop", "cpu-drivers", "nvidia").
+			with(loader, "OCL_ICD_FILENAMES=libintelocl_emu.so:libintelocl.so")
 		for profile, name := range map[string]string{
-			"arc-only": arc, "igpu": igpu, "pocl-cpu": "cpu-simulated", "intel-cpu": "Simulated CPU", "nvidia": "NVIDIA H100",
+			"arc-only":  arc,
+			"igpu":      igpu,
+			"pocl-cpu":  "cpu-simulated",
+			"intel-cpu": "Simulated CPU",
+			"nvidia":    "NVIDIA H100",
 		} {
 			m.expect(name, "accel", "run", profile, see(t), "first")
 		}
 		need(t, "clinfo")
-		m.expect("Platform #0: Intel(R) OpenCL HD Graphics\n `-- Device #0: "+arc, "accel", "run", "arc-only", "clinfo", "-l")
+		m.expect("Platform #0: Intel(R) OpenCL HD Graphics\n `-- Device #0: "+arc,
+			"accel", "run", "arc-only", "clinfo", "-l")
 	}
 }
 
@@ -138,11 +162,13 @@ func TestBrokenDriversCostOnlyThemselves(t *testing.T) {
 		if before := m.with("OCL_ICD_VENDORS="+m.path("etc/OpenCL/vendors")).run(program, "list"); before.status == 0 {
 			t.Fatalf("without accel the program should crash: %+v", before)
 		}
-		got := m.expectMessage(0, []string{"crash.icd crashed with SIGSEGV"}, "accel", "run", "arc-only", "--backend", "opencl", program, "list")
+		got := m.expectMessage(0, []string{"crash.icd crashed with SIGSEGV"},
+			"accel", "run", "arc-only", "--backend", "opencl", program, "list")
 		if got.stdout != "opencl "+arc+"\n" || len(lines(got.stderr)) != 1 {
 			t.Errorf("got %+v", got)
 		}
-		m.expectMessage(125, []string{"no pocl driver is installed", "apt install pocl-opencl-icd"}, "accel", "run", "pocl-cpu", program)
+		m.expectMessage(125, []string{"no pocl driver is installed", "apt install pocl-opencl-icd"},
+			"accel", "run", "pocl-cpu", program)
 		m.write("home/.config/accel/profiles.toml", `skip_drivers = ["crash.icd"]`)
 		m.expect("level_zero "+arc, "accel", "run", "arc-only", program, "list")
 	})
@@ -162,7 +188,8 @@ func TestIntelsRealDriverAndFP64(t *testing.T) {
 		if got := machine.run("accel", "run", "--require", "fp64-any", "arc-only", "clinfo"); !hasDoubles(got) {
 			t.Errorf("fp64-any should give the program fp64: %+v", got)
 		}
-		if got := machine.run("accel", "devices"); !regexp.MustCompile(`0x5693\] +discrete .* ` + want + ` +- +level_zero, opencl\n`).MatchString(got.stdout) {
+		row := regexp.MustCompile(`0x5693\] +discrete .* ` + want + ` +- +level_zero, opencl\n`)
+		if got := machine.run("accel", "devices"); !row.MatchString(got.stdout) {
 			t.Errorf("want fp64 %s: %+v", want, got)
 		}
 	}
@@ -170,24 +197,31 @@ func TestIntelsRealDriverAndFP64(t *testing.T) {
 
 func TestIntelsRealDriverObeysThePlan(t *testing.T) {
 	eachRelease(t, func(t *testing.T, release, program string) {
-		m := intelSimulation(newMachine(t).forSYCL(release), "ProductFamilyOverride=dg2", "ForceDeviceId=0x5693", "CreateMultipleRootDevices=3")
+		m := intelSimulation(newMachine(t).forSYCL(release),
+			"ProductFamilyOverride=dg2", "ForceDeviceId=0x5693", "CreateMultipleRootDevices=3")
 		m.expect("level_zero "+arc, "accel", "run", "--count", "1", "arc-only", program, "list")
-		m.expect("opencl "+arc+"\nopencl "+arc, "accel", "run", "--count", "2", "--backend", "opencl", "arc-only", program, "list")
+		m.expect("opencl "+arc+"\nopencl "+arc,
+			"accel", "run", "--count", "2", "--backend", "opencl", "arc-only", program, "list")
 		m.expect("", "accel", "run", "cpu", program, "list")
-		m.with("ZE_AFFINITY_MASK=2").expectMessage(125, []string{"ZE_AFFINITY_MASK=2"}, "accel", "run", "--count", "2", "arc-only", program, "list")
+		m.with("ZE_AFFINITY_MASK=2").expectMessage(125, []string{"ZE_AFFINITY_MASK=2"},
+			"accel", "run", "--count", "2", "arc-only", program, "list")
 	})
 }
 
 func TestIntelsRealDriverDealsTiles(t *testing.T) {
 	t.Parallel()
 	need(t, "clinfo")
-	m := intelSimulation(newMachine(t), "ProductFamilyOverride=pvc", "CreateMultipleRootDevices=2", "CreateMultipleSubDevices=2")
+	m := intelSimulation(newMachine(t),
+		"ProductFamilyOverride=pvc", "CreateMultipleRootDevices=2", "CreateMultipleSubDevices=2")
+	property := regexp.MustCompile(`(?m)CL_DEVICE_PARTITION_MAX_SUB_DEVICES +\d+$`)
 	subDevices := func(got outcome) string {
-		return strings.Join(regexp.MustCompile(`(?m)CL_DEVICE_PARTITION_MAX_SUB_DEVICES +\d+$`).FindAllString(got.stdout, -1), "\n")
+		return strings.Join(property.FindAllString(got.stdout, -1), "\n")
 	}
 	card := subDevices(m.with("LOCAL_RANK=1").run("accel", "run", "--per-rank", "gpu", "clinfo", "--raw"))
 	tile := subDevices(m.with("LOCAL_RANK=3").run("accel", "run", "--tiles", "gpu", "clinfo", "--raw"))
-	if len(lines(card)) != 1 || !strings.HasSuffix(card, " 2") || len(lines(tile)) != 1 || !strings.HasSuffix(tile, " 0") {
+	oneCardOfTwoTiles := len(lines(card)) == 1 && strings.HasSuffix(card, " 2")
+	oneTile := len(lines(tile)) == 1 && strings.HasSuffix(tile, " 0")
+	if !oneCardOfTwoTiles || !oneTile {
 		t.Errorf("want one card of two tiles and then one tile, got %q and %q", card, tile)
 	}
 	m.with("LOCAL_RANK=3").expect("1.1", "accel", "run", "--tiles", "gpu", "printenv", "ZE_AFFINITY_MASK")
@@ -199,10 +233,18 @@ func TestKernelRunsOnEachRealCPUDriver(t *testing.T) {
 		// Debian's drivers are all there, and its PoCL, which cannot run SYCL, is found first.
 		m := newMachine(t).forSYCL(release).with("OPENCL_VENDOR_PATH=/etc/OpenCL/vendors")
 		m.expectMessage(0, []string{"has no SPIR-V", "icd_paths"}, "accel", "run", "pocl-cpu", program, "list")
-		m.write("home/.config/accel/profiles.toml", `icd_paths = ["/etc/OpenCL/vendors/pocl.icd", "`+installed(t, "pocl/etc/OpenCL/vendors")+`", "`+
-			installed(t, "dpcpp-"+release+"/etc/OpenCL/vendors")+`"]`)
-		for profile, want := range map[string]string{"pocl-cpu": `^opencl cpu-.*\n$`, "intel-cpu": `^opencl [A-Z].*\n$`} {
-			if got := m.run("accel", "run", profile, program, "list"); !regexp.MustCompile(want).MatchString(got.stdout) || got.stderr != "" {
+		paths := []string{
+			"/etc/OpenCL/vendors/pocl.icd",
+			installed(t, "pocl/etc/OpenCL/vendors"),
+			installed(t, "dpcpp-"+release+"/etc/OpenCL/vendors"),
+		}
+		m.write("home/.config/accel/profiles.toml", `icd_paths = ["`+strings.Join(paths, `", "`)+`"]`)
+		for profile, want := range map[string]string{
+			"pocl-cpu":  `^opencl cpu-.*\n$`,
+			"intel-cpu": `^opencl [A-Z].*\n$`,
+		} {
+			got := m.run("accel", "run", profile, program, "list")
+			if !regexp.MustCompile(want).MatchString(got.stdout) || got.stderr != "" {
 				t.Errorf("%s: %+v", profile, got)
 			}
 		}
@@ -222,8 +264,9 @@ func TestSyclLsListsOneDevice(t *testing.T) {
 		// Intel's real CPU driver is found in the prefix of sycl-ls itself.
 		for profile, want := range map[string]string{"arc-only": arc, "intel-cpu": "[opencl:cpu"} {
 			got := m.run("accel", "run", profile, syclLs)
-			if listed := regexp.MustCompile(`(?m)^\[.*`).FindAllString(got.stdout, -1); len(listed) != 1 || !strings.Contains(listed[0], want) ||
-				strings.Contains(got.stdout+got.stderr, "deprecated") {
+			listed := regexp.MustCompile(`(?m)^\[.*`).FindAllString(got.stdout, -1)
+			onlyWanted := len(listed) == 1 && strings.Contains(listed[0], want)
+			if !onlyWanted || strings.Contains(got.stdout+got.stderr, "deprecated") {
 				t.Errorf("%s on %s: %+v", profile, release, got)
 			}
 		}
@@ -237,8 +280,10 @@ func TestSyclLsListsOneDevice(t *testing.T) {
 func TestRealRusticlAndFPGAEmulator(t *testing.T) {
 	t.Parallel()
 	need(t, "/etc/OpenCL/vendors/rusticl.icd")
-	m := newMachine(t).with("OPENCL_VENDOR_PATH=/etc/OpenCL/vendors", "OCL_ICD_FILENAMES="+installed(t, "dpcpp-2023/lib/intel-ocl-cpu/libintelocl_emu.so"))
-	m.write("home/.config/accel/profiles.toml", "[profiles.mesa]\ndriver = 'rusticl'\nenv.RUSTICL_ENABLE = 'llvmpipe'\n[profiles.any]\n")
+	emulator := installed(t, "dpcpp-2023/lib/intel-ocl-cpu/libintelocl_emu.so")
+	m := newMachine(t).with("OPENCL_VENDOR_PATH=/etc/OpenCL/vendors", "OCL_ICD_FILENAMES="+emulator)
+	m.write("home/.config/accel/profiles.toml",
+		"[profiles.mesa]\ndriver = 'rusticl'\nenv.RUSTICL_ENABLE = 'llvmpipe'\n[profiles.any]\n")
 	if got := m.run("accel", "run", "mesa", see(t), "first"); !strings.HasPrefix(got.stdout, "llvmpipe") {
 		t.Errorf("got %+v", got)
 	}

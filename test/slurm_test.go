@@ -63,7 +63,8 @@ wait`
 
 func startCluster(t *testing.T, parts ...string) *cluster {
 	needRoot(t)
-	need(t, "/usr/sbin/slurmd", "/usr/sbin/slurmctld", "/usr/sbin/munged", "srun", "ip", "nsenter", "mpirun.openmpi", "mpiexec.hydra")
+	need(t, "/usr/sbin/slurmd", "/usr/sbin/slurmctld", "/usr/sbin/munged",
+		"srun", "ip", "nsenter", "mpirun.openmpi", "mpiexec.hydra")
 	dir, err := os.MkdirTemp("", "slurm") // short, since it holds sockets
 	if err != nil {
 		t.Fatal(err)
@@ -83,16 +84,21 @@ func startCluster(t *testing.T, parts ...string) *cluster {
 	m.check(err)
 	daemons := m.command(context.Background(), "sh", "-c", startDaemons)
 	daemons.Stdout, daemons.Stderr = log, log
-	daemons.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWUTS | syscall.CLONE_NEWPID | syscall.CLONE_NEWNS}
+	const namespaces = syscall.CLONE_NEWNET | syscall.CLONE_NEWUTS | syscall.CLONE_NEWPID | syscall.CLONE_NEWNS
+	daemons.SysProcAttr = &syscall.SysProcAttr{Cloneflags: namespaces}
 	m.check(daemons.Start())
 	t.Cleanup(func() {
 		_ = daemons.Process.Kill()
 		_ = daemons.Wait()
-		if _ = log.Close(); t.Failed() {
+		_ = log.Close()
+		if t.Failed() {
 			t.Log(m.read("slurm/log"))
 		}
 	})
-	c := &cluster{m, []string{"nsenter", "--target", strconv.Itoa(daemons.Process.Pid), "--net", "--uts", "--pid", "--mount", "--wd=" + m.path("home")}}
+	c := &cluster{machine: m, enter: []string{
+		"nsenter", "--target", strconv.Itoa(daemons.Process.Pid),
+		"--net", "--uts", "--pid", "--mount", "--wd=" + m.path("home"),
+	}}
 	eventually(t, "the node is idle", func() bool {
 		_, err := os.Stat(m.path("slurm/started"))
 		return err == nil && c.shell("sinfo -h -o %t").stdout == "idle\n"
@@ -124,7 +130,8 @@ func (c *cluster) expectRanks(t *testing.T, script string, cards ...int) outcome
 
 // batch submits a job script, waits, and prints what it wrote.
 func batch(flags, script string) string {
-	return fmt.Sprintf("sbatch --quiet --wait --output=out --error=err %s --wrap '%s'; status=$?; cat out; cat err >&2; exit $status", flags, script)
+	submit := fmt.Sprintf("sbatch --quiet --wait --output=out --error=err %s --wrap '%s'", flags, script)
+	return submit + "; status=$?; cat out; cat err >&2; exit $status"
 }
 
 func TestRealSlurmAndMPI(t *testing.T) {
@@ -134,23 +141,28 @@ func TestRealSlurmAndMPI(t *testing.T) {
 	const perRank = "accel run --per-rank gpu $SEE "
 
 	t.Run("each rank gets its own", func(t *testing.T) {
-		if got := c.expectRanks(t, "srun -n4 --gpus=4 "+perRank+"SLURM_LOCALID", 11, 12, 13, 14); strings.Contains(got.stderr, "accel") {
+		got := c.expectRanks(t, "srun -n4 --gpus=4 "+perRank+"SLURM_LOCALID", 11, 12, 13, 14)
+		if strings.Contains(got.stderr, "accel") {
 			t.Errorf("got %+v", got)
 		}
 		c.expectRanks(t, "srun -n4 --gpus=4 accel run --rank-order 3,2,1,0 gpu $SEE SLURM_LOCALID", 14, 13, 12, 11)
-		if got := c.expectRanks(t, "srun -n5 --gpus=2 "+perRank+"SLURM_LOCALID", 11, 12, 11, 12, 11); strings.Count(got.stderr, "outnumber") != 1 {
+		got = c.expectRanks(t, "srun -n5 --gpus=2 "+perRank+"SLURM_LOCALID", 11, 12, 11, 12, 11)
+		if strings.Count(got.stderr, "outnumber") != 1 {
 			t.Errorf("one rank should warn: %+v", got)
 		}
 	})
 	t.Run("a bound rank keeps its device", func(t *testing.T) {
 		for _, binding := range []string{"--gpus-per-task=1", "--gpus=4 --gpu-bind=single:1"} {
-			if got := c.expectRanks(t, "srun -n4 "+binding+" accel run --rank-order 3,2,1,0 gpu $SEE SLURM_LOCALID", 11, 12, 13, 14); strings.Contains(got.stderr, "accel") {
+			script := "srun -n4 " + binding + " accel run --rank-order 3,2,1,0 gpu $SEE SLURM_LOCALID"
+			if got := c.expectRanks(t, script, 11, 12, 13, 14); strings.Contains(got.stderr, "accel") {
 				t.Errorf("got %+v", got)
 			}
 		}
 	})
 	t.Run("the other vendors' masks do not mislead", func(t *testing.T) {
-		if got := c.shell("srun --gpus=1 accel run gpu env"); got.status != 0 || strings.Contains(got.stdout, "\nROCR_") || strings.Contains(got.stdout, "\nGPU_DEVICE_") {
+		got := c.shell("srun --gpus=1 accel run gpu env")
+		hasAMDMask := strings.Contains(got.stdout, "\nROCR_") || strings.Contains(got.stdout, "\nGPU_DEVICE_")
+		if got.status != 0 || hasAMDMask {
 			t.Errorf("got %+v", got)
 		}
 		if got := c.shell("srun --gpus=2 accel check --count 2 nvidia && srun --gpus=2 accel doctor"); got.status != 0 {
@@ -172,10 +184,12 @@ func TestRealSlurmAndMPI(t *testing.T) {
 		}
 	})
 	t.Run("a login node's environment neither breaks nor widens a job", func(t *testing.T) {
-		for _, profile := range []string{"cpu", "gpu", "--count 1 gpu"} { // the last sets the very value that Slurm will
+		// The last profile sets the very value that Slurm will.
+		for _, profile := range []string{"cpu", "gpu", "--count 1 gpu"} {
 			c.expectRanks(t, `eval "$(accel env `+profile+`)"; srun --gpus=1 accel run gpu $SEE SLURM_LOCALID`, 11)
 		}
-		c.expectRanks(t, `eval "$(accel env --count 1 gpu)"; `+batch("--gpus=1", "accel run gpu $SEE SLURM_LOCALID"), 11)
+		submit := batch("--gpus=1", "accel run gpu $SEE SLURM_LOCALID")
+		c.expectRanks(t, `eval "$(accel env --count 1 gpu)"; `+submit, 11)
 	})
 
 	t.Run("the scripts of the manual", func(t *testing.T) {
@@ -188,15 +202,18 @@ func TestRealSlurmAndMPI(t *testing.T) {
 		// PBS itself is not here. Its script is run as it would run it, in the allocation that it would give.
 		for i, start := range []string{
 			"sbatch --quiet --wait --output=out job >/dev/null && cat out",
-			"PBS_O_WORKDIR=$PWD RANK=OMPI_COMM_WORLD_LOCAL_RANK CUDA_VISIBLE_DEVICES=GPU-0000000b,GPU-0000000c,GPU-0000000d,GPU-0000000e sh job",
+			"PBS_O_WORKDIR=$PWD RANK=OMPI_COMM_WORLD_LOCAL_RANK " +
+				"CUDA_VISIBLE_DEVICES=GPU-0000000b,GPU-0000000c,GPU-0000000d,GPU-0000000e sh job",
 			"RANK=OMPI_COMM_WORLD_LOCAL_RANK sh job",
 		} {
 			c.write("home/job", scripts[i])
-			c.expectRanks(t, "export OMPI_MCA_rmaps_base_oversubscribe=1; ("+start+") >all && grep opencl= all", 11, 12, 13, 14)
+			script := "export OMPI_MCA_rmaps_base_oversubscribe=1; (" + start + ") >all && grep opencl= all"
+			c.expectRanks(t, script, 11, 12, 13, 14)
 		}
 	})
 
-	holder := c.shellCommand("srun --gpus=2 sh -c 'accel run gpu $SEE >held; until test -e release; do sleep 0.1; done'")
+	holder := c.shellCommand(
+		"srun --gpus=2 sh -c 'accel run gpu $SEE >held; until test -e release; do sleep 0.1; done'")
 	c.check(holder.Start())
 	eventually(t, "the first job runs", func() bool { return c.read("home/held") != "" })
 	t.Run("two jobs side by side", func(t *testing.T) {
@@ -205,15 +222,19 @@ func TestRealSlurmAndMPI(t *testing.T) {
 		}
 		c.expectRanks(t, "srun -n2 --gpus=2 accel run cpu "+perRank+"SLURM_LOCALID", 13, 14)
 		for _, flags := range []string{"--count 3", "--match pci=17:00.0"} {
-			if got := c.shell("srun --gpus=2 accel run " + flags + " gpu true"); got.status != 125 || !strings.Contains(got.stderr, "CUDA_VISIBLE_DEVICES=2,3") {
+			got := c.shell("srun --gpus=2 accel run " + flags + " gpu true")
+			if got.status != 125 || !strings.Contains(got.stderr, "CUDA_VISIBLE_DEVICES=2,3") {
 				t.Errorf("%s: %+v", flags, got)
 			}
 		}
 	})
 	t.Run("mpirun inside sbatch", func(t *testing.T) {
-		c.expectRanks(t, batch("-n2 --gpus=2", "mpirun.openmpi --oversubscribe -n 2 "+perRank+"OMPI_COMM_WORLD_LOCAL_RANK"), 13, 14)
-		c.expectRanks(t, batch("-n2 --gpus=2", "mpiexec.hydra -n 2 "+perRank+"MPI_LOCALRANKID"), 13, 14)
-		if got := c.shell(batch("-n2 --gpus=2", "accel run --per-rank gpu mpiexec.hydra true")); got.status != 125 || !strings.Contains(got.stderr, "put accel inside") {
+		const flags = "-n2 --gpus=2"
+		openMPI := "mpirun.openmpi --oversubscribe -n 2 " + perRank + "OMPI_COMM_WORLD_LOCAL_RANK"
+		c.expectRanks(t, batch(flags, openMPI), 13, 14)
+		c.expectRanks(t, batch(flags, "mpiexec.hydra -n 2 "+perRank+"MPI_LOCALRANKID"), 13, 14)
+		got := c.shell(batch(flags, "accel run --per-rank gpu mpiexec.hydra true"))
+		if got.status != 125 || !strings.Contains(got.stderr, "put accel inside") {
 			t.Errorf("a batch script is no rank: %+v", got)
 		}
 	})

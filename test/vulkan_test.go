@@ -34,17 +34,23 @@ func TestOneDriversDevicesAreSplitOrTheUserIsTold(t *testing.T) {
 		for _, setUp := range []string{"old", "old layer", "new", "new layer"} {
 			t.Run(strings.ReplaceAll(c.order+" "+setUp, ",", " "), func(t *testing.T) {
 				t.Parallel()
-				m := newMachine(t, append([]string{"laptop", "laptop-graphics", "nvidia", "nvidia-graphics", "radeon"}, strings.Fields(setUp)[1:]...)...)
+				parts := []string{"laptop", "laptop-graphics", "nvidia", "nvidia-graphics", "radeon"}
+				m := newMachine(t, append(parts, strings.Fields(setUp)[1:]...)...)
 				if strings.HasPrefix(setUp, "new") {
 					m = m.withNewLoader()
 				}
 				order := strings.Fields(c.order)
-				auto, strict := append([]string{"accel", "run"}, order...), append([]string{"accel", "run", "--graphics", "strict"}, order...)
-				if !strings.HasPrefix(setUp, "new") && (setUp == "old" || !c.byOldLayer) {
-					m.expectMessage(125, []string{"Vulkan still shows"}, append(strict, "true")...)
-					m.expectMessage(1, []string{"Vulkan still shows"}, append([]string{"accel", "check", "--graphics", "strict"}, order...)...)
-					m.expectMessage(0, []string{"Vulkan still shows"}, append([]string{"accel", "check"}, order...)...)
-					m.expectMessage(0, []string{"Vulkan still shows", "--graphics strict"}, append(auto, seeGraphics(t))...)
+				auto := append([]string{"accel", "run"}, order...)
+				strict := append([]string{"accel", "run", "--graphics", "strict"}, order...)
+				checkAuto := append([]string{"accel", "check"}, order...)
+				checkStrict := append([]string{"accel", "check", "--graphics", "strict"}, order...)
+				canSplit := strings.HasPrefix(setUp, "new") || setUp == "old layer" && c.byOldLayer
+				if !canSplit {
+					const leak = "Vulkan still shows"
+					m.expectMessage(125, []string{leak}, append(strict, "true")...)
+					m.expectMessage(1, []string{leak}, checkStrict...)
+					m.expectMessage(0, []string{leak}, checkAuto...)
+					m.expectMessage(0, []string{leak, "--graphics strict"}, append(auto, seeGraphics(t))...)
 					m.expect("", append(auto, "true")...)
 					return
 				}
@@ -53,7 +59,7 @@ func TestOneDriversDevicesAreSplitOrTheUserIsTold(t *testing.T) {
 						t.Errorf("%v: %+v", words, got)
 					}
 				}
-				m.expectMessage(0, nil, append([]string{"accel", "check", "--graphics", "strict"}, order...)...)
+				m.expectMessage(0, nil, checkStrict...)
 			})
 		}
 	}
@@ -65,10 +71,12 @@ func TestVulkanVerdictIsCached(t *testing.T) {
 	m.configure("libvulkan_intel.so", "log $MACHINE/loads")
 	m.expect("", "accel", "run", "--graphics", "strict", "arc-only", "true")
 	before := m.read("loads")
-	if m.expect("", "accel", "run", "--graphics", "strict", "arc-only", "true"); m.read("loads") != before {
+	m.expect("", "accel", "run", "--graphics", "strict", "arc-only", "true")
+	if m.read("loads") != before {
 		t.Error("a warm launch asked the loader")
 	}
-	m.with("NODEVICE_SELECT=1").expectMessage(125, []string{"Vulkan still shows"}, "accel", "run", "--graphics", "strict", "arc-only", "true")
+	m.with("NODEVICE_SELECT=1").
+		expectMessage(125, []string{"Vulkan still shows"}, "accel", "run", "--graphics", "strict", "arc-only", "true")
 	m.apply("remove", "usr/share/vulkan/implicit_layer.d")
 	m.expectMessage(125, []string{"Vulkan still shows"}, "accel", "run", "--graphics", "strict", "arc-only", "true")
 }
@@ -84,9 +92,15 @@ func TestLlamaListsTheChosenCards(t *testing.T) {
 	m.write("lib/nvidia.conf", config)
 	oldLoader := m.with("LD_PRELOAD=/usr/lib/x86_64-linux-gnu/libvulkan.so.1")
 	for _, machine := range []*machine{m, oldLoader, oldLoader.with("DISPLAY=:9")} {
-		for order, want := range map[string]string{"cpu": "", "igpu": igpu, "nvidia --match pci=31:00.0,ca:00.0": "H12 H14"} {
-			got := machine.run(slices.Concat([]string{"accel", "run"}, strings.Fields(order), []string{llama, "--list-devices"})...)
-			if listed := strings.Join(captures(`(?m)^  Vulkan\d+: (.*) \(\d+ MiB`, got.stdout), " "); listed != want || got.status != 0 {
+		for order, want := range map[string]string{
+			"cpu":                                "",
+			"igpu":                               igpu,
+			"nvidia --match pci=31:00.0,ca:00.0": "H12 H14",
+		} {
+			words := slices.Concat([]string{"accel", "run"}, strings.Fields(order), []string{llama, "--list-devices"})
+			got := machine.run(words...)
+			listed := strings.Join(captures(`(?m)^  Vulkan\d+: (.*) \(\d+ MiB`, got.stdout), " ")
+			if listed != want || got.status != 0 {
 				t.Errorf("%s with %v: %+v", order, machine.env, got)
 			}
 		}
@@ -96,8 +110,10 @@ func TestLlamaListsTheChosenCards(t *testing.T) {
 func TestShaderRunsOnLavapipe(t *testing.T) {
 	t.Parallel()
 	need(t, "glslangValidator")
-	header := build(t, "compute/compute.h", nil, "glslangValidator", "-V", "--vn", "shader", "-o", "OUT", "programs/compute.comp")
-	program := build(t, "compute/compute", nil, "cc", "-o", "OUT", "-I"+filepath.Dir(header), "programs/compute.c", "-lvulkan")
+	header := build(t, "compute/compute.h", nil,
+		"glslangValidator", "-V", "--vn", "shader", "-o", "OUT", "programs/compute.comp")
+	program := build(t, "compute/compute", nil,
+		"cc", "-o", "OUT", "-I"+filepath.Dir(header), "programs/compute.c", "-lvulkan")
 	got := newMachine(t, "laptop", "laptop-graphics", "lavapipe", "layer").run("accel", "run", "cpu", program)
 	if !strings.HasPrefix(got.stdout, "5559680 on llvmpipe") {
 		t.Errorf("got %+v", got)
