@@ -22,11 +22,11 @@ type job struct {
 	out, err string
 }
 
-func (m *machine) startJob(t testing.TB, order string, before ...string) *job {
+func (m *machine) startJob(t testing.TB, request string, before ...string) *job {
 	name := t.TempDir()
 	j := &job{m: m, out: name + "/out", err: name + "/err"}
 	script := "exec 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-; " + see(t) + "; exec cat"
-	words := slices.Concat(before, []string{accel(t), "run"}, strings.Fields(order), []string{"sh", "-c", script})
+	words := slices.Concat(before, []string{accel(t), "run"}, strings.Fields(request), []string{"sh", "-c", script})
 	j.command = m.command(context.Background(), words...)
 	j.command.Stdout, _ = os.Create(j.out)
 	j.command.Stderr, _ = os.Create(j.err)

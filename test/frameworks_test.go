@@ -11,7 +11,7 @@ func TestRayCountsTheChosenGPUs(t *testing.T) {
 	t.Parallel()
 	script, _ := filepath.Abs("programs/ray_gpus.py")
 	ray := []string{installed(t, "ray/bin/python"), script}
-	for _, c := range []struct{ machine, inherited, order, hardware, want string }{
+	for _, c := range []struct{ machine, inherited, request, hardware, want string }{
 		{"nvidia", "", "cpu", "", "0"},
 		{"nvidia", "", "--count 2 nvidia", "", "2"},
 		{"nvidia", "", "nvidia", "", "4"},
@@ -22,12 +22,12 @@ func TestRayCountsTheChosenGPUs(t *testing.T) {
 		{"max", "", "gpu", "intel=4", "4"},
 	} {
 		m := newMachine(t, c.machine).with(strings.Fields(c.inherited)...)
-		words := slices.Concat([]string{"accel", "run"}, strings.Fields(c.order), ray, strings.Fields(c.hardware))
+		words := slices.Concat([]string{"accel", "run"}, strings.Fields(c.request), ray, strings.Fields(c.hardware))
 		m.expect(c.want, words...)
 	}
 }
 
-func TestProgramBelowHIPIsHeldByROCr(t *testing.T) {
+func TestProgramBelowHIPIsRestrictedByROCr(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, "amd")
 	m.apply("driver", "hip", "libhsa-runtime64.so.1")
@@ -59,14 +59,14 @@ func TestProfileThatSYCLCannotReachIsPassedOver(t *testing.T) {
 	t.Parallel()
 	program := mandelbrot(t, "2025")
 	m := newMachine(t, "laptop", "cpu-drivers", "nvidia").forSYCL("2025")
-	for order, want := range map[string]string{
+	for request, want := range map[string]string{
 		"nvidia,arc-only":        "level_zero " + arc,
 		"--require fp64 gpu,cpu": "opencl Simulated CPU",
 	} {
 		got := m.expectMessage(0, []string{"cannot reach", "falling back"},
-			slices.Concat([]string{"accel", "run"}, strings.Fields(order), []string{program, "list"})...)
+			slices.Concat([]string{"accel", "run"}, strings.Fields(request), []string{program, "list"})...)
 		if got.stdout != want+"\n" {
-			t.Errorf("%s: %+v", order, got)
+			t.Errorf("%s: %+v", request, got)
 		}
 	}
 	m.expectMessage(125, []string{"would do: " + arc + ", " + igpu}, "accel", "run", "gpu", program)

@@ -91,18 +91,18 @@ func (g *generator) intel() {
 	cards, numbers := g.plug("intel", "0x8086", "i915")
 	config := "mask intel\nplatform Intel(R) OpenCL Graphics\nhierarchy FLAT\n"
 	tiled := g.sometimes("tiles")
-	placed := !g.sometimes("no addresses")
-	if !placed { // the order of listing is then all that tells twins apart
+	hasAddresses := !g.sometimes("no addresses")
+	if !hasAddresses { // the order in which the driver lists them is then all that tells twins apart
 		config += "no_address 1\n"
 		slices.Sort(numbers)
 	}
 	for i, c := range cards {
 		if !tiled {
 			c.integrated = rapid.Bool().Draw(g.t, "integrated")
-			c.vulkan = g.vulkan && placed
+			c.vulkan = g.vulkan && hasAddresses
 			config += c.line("0x8086", numbers[i], "")
 			g.cards = append(g.cards, c)
-			if placed {
+			if hasAddresses {
 				g.mesa += c.line("0x8086", i, "word=iris;spirv=0")
 			}
 			continue
@@ -113,18 +113,18 @@ func (g *generator) intel() {
 		}
 	}
 	for i := range g.cards {
-		if !placed {
-			g.cards[i].bus = unplaced
+		if !hasAddresses {
+			g.cards[i].bus = unknownBus
 		}
 	}
 	g.install(config, "opencl libigdrcl.so intel.icd", "level_zero libze_intel_gpu.so.1")
-	if g.vulkan && placed && !tiled {
+	if g.vulkan && hasAddresses && !tiled {
 		g.install(config, "vulkan libvulkan_intel.so intel.json")
 	}
 }
 
-// unplaced is the bus of a device whose driver gives no address.
-const unplaced = 1000
+// unknownBus is the bus of a device whose driver gives no address.
+const unknownBus = 1000
 
 func (g *generator) nvidia() {
 	cards, _ := g.plug("nvidia", "0x10de", "nvidia")

@@ -60,7 +60,7 @@ func TestNearestIsExplained(t *testing.T) {
 	}
 }
 
-func TestAccelInsideARankKeepsItsPlace(t *testing.T) {
+func TestAccelInsideARankKeepsItsDevice(t *testing.T) {
 	t.Parallel()
 	nearest := []string{"accel", "run", "--nearest", "gpu"}
 	m := newMachine(t, "nvidia").with("LOCAL_RANK=1", "LOCAL_WORLD_SIZE=4", "MASTER_PORT=1")

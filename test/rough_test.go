@@ -118,7 +118,7 @@ func TestStoppedProbeHoldsUpNobodyAndBlamesNoDriver(t *testing.T) {
 
 func TestLaunchLoadsOnlyTheGPUDriversThatItCouldWant(t *testing.T) {
 	t.Parallel()
-	for order, want := range map[string]string{
+	for command, want := range map[string]string{
 		"run cpu true":                    "",
 		"env pocl-cpu":                    "",
 		"run intel-cpu,fpga-emu true":     "",
@@ -132,9 +132,9 @@ func TestLaunchLoadsOnlyTheGPUDriversThatItCouldWant(t *testing.T) {
 		for _, vendor := range []string{"amd", "intel", "nvidia"} {
 			m.write("lib/"+vendor+".conf", m.read("lib/"+vendor+".conf")+"log $MACHINE/home/"+vendor+"\n")
 		}
-		m.run(append([]string{"accel"}, strings.Fields(order)...)...)
+		m.run(append([]string{"accel"}, strings.Fields(command)...)...)
 		if got := strings.Join(strings.Fields(m.run("ls").stdout), " "); got != want {
-			t.Errorf("%s loaded the drivers of %q, not of %q", order, got, want)
+			t.Errorf("%s loaded the drivers of %q, not of %q", command, got, want)
 		}
 	}
 }

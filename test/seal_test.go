@@ -27,7 +27,7 @@ func sealable(t testing.TB, parts ...string) *machine {
 	return m
 }
 
-func TestSealHoldsAProgramThatIgnoresItsMask(t *testing.T) {
+func TestSealRestrictsAProgramThatIgnoresItsMask(t *testing.T) {
 	t.Parallel()
 	for name, as := range map[string][]string{
 		"root":   {"env"},
@@ -84,14 +84,14 @@ func TestNodesAreTriedOnlyWhereASealIsPossible(t *testing.T) {
 func TestWhatCannotBeSealedIsRefused(t *testing.T) {
 	t.Parallel()
 	need(t, "strace")
-	for _, c := range []struct{ parts, order, cause string }{
+	for _, c := range []struct{ parts, request, cause string }{
 		{"amd", "amd:0", "through /dev/kfd"},
 		{"max", "gpu:0", "the whole card has one node"},
 		{"nvidia mig", "nvidia:0", "the whole card has one node"},
 		{"laptop wsl", "arc-only", "WSL2 has one node"},
 	} {
 		m := sealable(t, strings.Fields(c.parts)...)
-		m.expectMessage(125, []string{"cannot seal", c.cause}, "accel", "run", "--seal", c.order, "true")
+		m.expectMessage(125, []string{"cannot seal", c.cause}, "accel", "run", "--seal", c.request, "true")
 	}
 	m := sealable(t, "max", "amd")
 	m.expect("opencl=24,23,21,22 level_zero= cuda= hip=24,23,21,22", "accel", "run", "--seal", "amd:3,2,1,0", see(t))

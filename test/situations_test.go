@@ -208,7 +208,7 @@ func TestIntelsRealDriverObeysThePlan(t *testing.T) {
 	})
 }
 
-func TestIntelsRealDriverDealsTiles(t *testing.T) {
+func TestIntelsRealDriverAssignsTiles(t *testing.T) {
 	t.Parallel()
 	need(t, "clinfo")
 	m := intelSimulation(newMachine(t),

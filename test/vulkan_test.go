@@ -21,7 +21,7 @@ func vulkanOf(got outcome) string {
 func TestOneDriversDevicesAreSplitOrTheUserIsTold(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
-		order, want string
+		request, want string
 		// byOldLayer means that Mesa's layer 22 can do it under Debian's loader.
 		byOldLayer bool
 	}{
@@ -32,18 +32,18 @@ func TestOneDriversDevicesAreSplitOrTheUserIsTold(t *testing.T) {
 		{"nvidia --match pci=17:00.0,b1:00.0", "11,13", false},
 	} {
 		for _, setUp := range []string{"old", "old layer", "new", "new layer"} {
-			t.Run(strings.ReplaceAll(c.order+" "+setUp, ",", " "), func(t *testing.T) {
+			t.Run(strings.ReplaceAll(c.request+" "+setUp, ",", " "), func(t *testing.T) {
 				t.Parallel()
 				parts := []string{"laptop", "laptop-graphics", "nvidia", "nvidia-graphics", "radeon"}
 				m := newMachine(t, append(parts, strings.Fields(setUp)[1:]...)...)
 				if strings.HasPrefix(setUp, "new") {
 					m = m.withNewLoader()
 				}
-				order := strings.Fields(c.order)
-				auto := append([]string{"accel", "run"}, order...)
-				strict := append([]string{"accel", "run", "--graphics", "strict"}, order...)
-				checkAuto := append([]string{"accel", "check"}, order...)
-				checkStrict := append([]string{"accel", "check", "--graphics", "strict"}, order...)
+				request := strings.Fields(c.request)
+				auto := append([]string{"accel", "run"}, request...)
+				strict := append([]string{"accel", "run", "--graphics", "strict"}, request...)
+				checkAuto := append([]string{"accel", "check"}, request...)
+				checkStrict := append([]string{"accel", "check", "--graphics", "strict"}, request...)
 				canSplit := strings.HasPrefix(setUp, "new") || setUp == "old layer" && c.byOldLayer
 				if !canSplit {
 					const leak = "Vulkan still shows"
@@ -92,16 +92,16 @@ func TestLlamaListsTheChosenCards(t *testing.T) {
 	m.write("lib/nvidia.conf", config)
 	oldLoader := m.with("LD_PRELOAD=/usr/lib/x86_64-linux-gnu/libvulkan.so.1")
 	for _, machine := range []*machine{m, oldLoader, oldLoader.with("DISPLAY=:9")} {
-		for order, want := range map[string]string{
+		for request, want := range map[string]string{
 			"cpu":                                "",
 			"igpu":                               igpu,
 			"nvidia --match pci=31:00.0,ca:00.0": "H12 H14",
 		} {
-			words := slices.Concat([]string{"accel", "run"}, strings.Fields(order), []string{llama, "--list-devices"})
+			words := slices.Concat([]string{"accel", "run"}, strings.Fields(request), []string{llama, "--list-devices"})
 			got := machine.run(words...)
 			listed := strings.Join(captures(`(?m)^  Vulkan\d+: (.*) \(\d+ MiB`, got.stdout), " ")
 			if listed != want || got.status != 0 {
-				t.Errorf("%s with %v: %+v", order, machine.env, got)
+				t.Errorf("%s with %v: %+v", request, machine.env, got)
 			}
 		}
 	}
