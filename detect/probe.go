@@ -47,34 +47,43 @@ func ServeChild(args []string) (served bool) { return child.Serve(args) }
 func Probe(options Options) *hardware.Inventory {
 	env := environ.List(options.Env)
 	places := findPlaces(options)
-	if env.Has("NEOReadDebugKeys") { // it unlocks hundreds of variables that no key could cover
-		return newProber(options, places).run().inventory
+	if env.Has("NEOReadDebugKeys") { // it makes Intel's driver read hundreds of variables, which no key could cover
+		return &newProber(options, places).run().Inventory
 	}
-	whole := cache.Entry{Dirs: privatedir.Candidates(env), Key: cacheKey(options, places)}
-	entry := whole
-	for place, driver := range hardware.KnownDrivers() {
-		if slices.Contains(options.Unasked, driver.Kind) {
-			entry.Variant |= 1 << place
-		}
-	}
-	inventory := recall(entry, options)
+	complete := cache.Entry{Dirs: privatedir.Candidates(env), Key: cacheKey(options, places)}
+	entry := complete
+	entry.Variant = variantWithout(options.Unasked)
+	inventory := cachedInventory(entry, options)
 	if inventory == nil && entry.Variant != 0 {
-		inventory = recall(whole, options)
+		inventory = cachedInventory(complete, options)
 	}
 	if inventory != nil {
 		return inventory
 	}
-	defer entry.Lock(options.announceLock)()
-	if inventory := recall(entry, options); inventory != nil {
+
+	unlock := entry.Lock(options.announceLock)
+	defer unlock()
+	if inventory := cachedInventory(entry, options); inventory != nil {
 		return inventory // another process probed while this one waited
 	}
 	result := newProber(options, places).run()
-	result.inventory.Stamp = entry.Key + result.watchedKey
-	if options.Refresh || entry.Variant == 0 { // no older answer may stand in front of this one
-		entry.Forget()
+	result.Inventory.Stamp = entry.Key + result.WatchedKey
+	if options.Refresh || entry.Variant == 0 {
+		entry.Forget() // or an older variant would be read in place of this result
 	}
-	remember(entry, result)
-	return result.inventory
+	entry.Write(result)
+	return &result.Inventory
+}
+
+// variantWithout numbers the cache entry for a probe that leaves out some kinds of driver: one bit for each.
+func variantWithout(kinds []hardware.DriverKind) uint {
+	var variant uint
+	for i, driver := range hardware.KnownDrivers() {
+		if slices.Contains(kinds, driver.Kind) {
+			variant |= 1 << i
+		}
+	}
+	return variant
 }
 
 func (o Options) announceLock() {

@@ -8,101 +8,59 @@ import (
 	"github.com/accel/accel/internal/hardware"
 )
 
-// A failure may pass, so it is believed only long enough to spare a burst of launches its timeout.
+// A failure may go away by itself, so it is cached only long enough to spare a burst of launches the same timeout.
 const failureLifetime = 30 * time.Second
 
-// trust starts each record.
-type trust struct {
-	// Unsettled means that something failed which might work next time.
-	Unsettled bool
-	// Doubted lists the drivers that listed nothing though they should have.
-	Doubted []suspectDriver
+// expiry holds the reasons for which a cached result may be kept only for failureLifetime.
+type expiry struct {
+	// Failed means that something failed which might work next time.
+	Failed bool
+	// Suspects lists the drivers that listed nothing though they should have.
+	Suspects []suspectDriver
 }
 
-// read unpacks contents into a record, of which its is a part. It reports whether the answer still holds, and
-// whether the drivers were asked before this process began.
-func read(contents []byte, entry cache.Entry, options Options, record any, its *trust) (holds, predates bool) {
-	probed, sound := entry.Unpack(contents, record)
-	if !sound {
-		return false, false
+// allows reports whether a result that was written at some time may be used for these options.
+func (e expiry) allows(options Options, written time.Time) bool {
+	if options.Refresh && options.startedAfter(written) {
+		return false
 	}
-	age := time.Since(probed)
-	predates = options.Started.IsZero() || probed.Before(options.Started) || age < 0
-	matters := func(d suspectDriver) bool { return options.Matters == nil || options.Matters(d.Kind, d.Source) }
-	runOut := (its.Unsettled || slices.ContainsFunc(its.Doubted, matters)) && (age < 0 || age > failureLifetime)
-	return !runOut && (!options.Refresh || !predates), predates
+	hasSuspect := slices.ContainsFunc(e.Suspects, func(suspect suspectDriver) bool {
+		return options.Matters == nil || options.Matters(suspect.Kind, suspect.Source)
+	})
+	if !e.Failed && !hasSuspect {
+		return true
+	}
+	age := time.Since(written)
+	return 0 <= age && age <= failureLifetime
 }
 
-// stored is an Inventory in the cache. Like devices share one Route, which keeps a large node's
-// file, and so the time to decode it, near that of a small one.
-type stored struct {
-	Trust      trust
+// startedAfter reports whether a result is from before this process began. One from the future counts as such,
+// since the clock must have been set back.
+func (o Options) startedAfter(written time.Time) bool {
+	return o.Started.IsZero() || written.Before(o.Started) || written.After(time.Now())
+}
+
+// probeResult is an Inventory with what the cache needs to know of it.
+type probeResult struct {
+	Inventory hardware.Inventory
+	Expiry    expiry
+	// Watched is looked at again on each launch, and its key must still be WatchedKey.
 	Watched    watched
 	WatchedKey string
-	Inventory  hardware.Inventory
-	Shared     []hardware.Route
-	Routes     [][]storedRoute
 }
 
-type storedRoute struct {
-	Shared, Index int
-	Mask, UUID    string
-}
-
-func remember(entry cache.Entry, result result) {
-	record := stored{
-		Trust:      trust{result.unsettled, result.doubted},
-		Watched:    result.watched,
-		WatchedKey: result.watchedKey,
-		Inventory:  *result.inventory,
-	}
-	record.Inventory.Devices = slices.Clone(record.Inventory.Devices)
-	for i, device := range record.Inventory.Devices {
-		var routes []storedRoute
-		for _, route := range device.Routes {
-			own := storedRoute{Index: route.Index, Mask: route.Mask, UUID: route.UUID}
-			route.Index, route.Mask, route.UUID = 0, "", ""
-			if own.Shared = slices.Index(record.Shared, route); own.Shared < 0 {
-				own.Shared, record.Shared = len(record.Shared), append(record.Shared, route)
-			}
-			routes = append(routes, own)
-		}
-		record.Routes, record.Inventory.Devices[i].Routes = append(record.Routes, routes), nil
-	}
-	entry.Write(entry.Pack(record))
-}
-
-// recall returns nil where the cache has no answer that still holds.
-func recall(entry cache.Entry, options Options) *hardware.Inventory {
+// cachedInventory returns nil where the cache has no result that is still valid.
+func cachedInventory(entry cache.Entry, options Options) *hardware.Inventory {
 	var inventory *hardware.Inventory
 	entry.Read(func(contents []byte) bool {
-		var record stored
-		holds, predates := read(contents, entry, options, &record, &record.Trust)
-		if !holds || record.WatchedKey != record.Watched.key(options.Env) {
+		var result probeResult
+		written, ok := entry.Decode(contents, &result)
+		if !ok || !result.Expiry.allows(options, written) || result.WatchedKey != result.Watched.key(options.Env) {
 			return false
 		}
-		record.Inventory.Cached = predates
-		inventory = record.unpack()
-		return inventory != nil
+		inventory = &result.Inventory
+		inventory.Cached = options.startedAfter(written)
+		return true
 	})
 	return inventory
-}
-
-func (s *stored) unpack() *hardware.Inventory {
-	if len(s.Routes) == 0 || len(s.Routes) != len(s.Inventory.Devices) {
-		return nil
-	}
-	for i, routes := range s.Routes {
-		device := &s.Inventory.Devices[i]
-		device.Routes = slices.Grow(device.Routes, len(routes))
-		for _, own := range routes {
-			if own.Shared < 0 || own.Shared >= len(s.Shared) {
-				return nil
-			}
-			route := s.Shared[own.Shared]
-			route.Index, route.Mask, route.UUID = own.Index, own.Mask, own.UUID
-			device.Routes = append(device.Routes, route)
-		}
-	}
-	return &s.Inventory
 }

@@ -49,16 +49,6 @@ type prober struct {
 	inventory         hardware.Inventory
 }
 
-// result is an Inventory with what the cache needs to know of it.
-type result struct {
-	inventory  *hardware.Inventory
-	watched    watched
-	watchedKey string
-	doubted    []suspectDriver
-	// unsettled means that something failed which might work next time.
-	unsettled bool
-}
-
 func newProber(options Options, places places) *prober {
 	inherited := environ.List(options.Env)
 	// One of the emulation variables makes emulated fp64 look native. The prefixed masks would
@@ -70,7 +60,7 @@ func newProber(options Options, places places) *prober {
 	}
 }
 
-func (s *prober) run() result {
+func (s *prober) run() *probeResult {
 	defer s.runner.announceDelay(s.options.Waiting)()
 	s.findNVIDIA()
 	s.findAMD()
@@ -108,7 +98,7 @@ func (s *prober) run() result {
 	s.inventory.Vendors = s.vendorsPresent(cards)
 	doubts := s.doubts(cards)
 	s.inventory.Gaps = s.gaps(cards, doubts)
-	return result{&s.inventory, watching, watchedKey, doubts, unsettled}
+	return &probeResult{s.inventory, expiry{unsettled, doubts}, watching, watchedKey}
 }
 
 // find looks a library up, and notes it for the cache whether or not it is there.

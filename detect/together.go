@@ -80,7 +80,7 @@ func ObserveVulkan(options Options, inventory *hardware.Inventory, libraryDirs [
 }
 
 type storedObservation struct {
-	Trust       trust
+	Expiry      expiry
 	Observation Observation
 }
 
@@ -99,8 +99,8 @@ func observeOnce(options Options, inventory *hardware.Inventory, libraries []str
 	var record storedObservation
 	holds := func(contents []byte) bool {
 		record = storedObservation{}
-		holds, _ := read(contents, entry, options, &record, &record.Trust)
-		return holds
+		written, ok := entry.Decode(contents, &record)
+		return ok && record.Expiry.allows(options, written)
 	}
 	if entry.Read(holds) {
 		return record.Observation
@@ -112,7 +112,7 @@ func observeOnce(options Options, inventory *hardware.Inventory, libraries []str
 	asker := newAsker(options.Timeout)
 	defer asker.announceDelay(options.Waiting)()
 	record.Observation = observe(asker)
-	record.Trust = trust{Unsettled: record.Observation.Fatal}
-	entry.Write(entry.Pack(record))
+	record.Expiry = expiry{Failed: record.Observation.Fatal}
+	entry.Write(record)
 	return record.Observation
 }

@@ -34,7 +34,7 @@ func (l List) Has(name string) bool {
 
 // With sets a variable, in its place if it has one.
 func (l List) With(name, value string) List {
-	edited := append(make(List, 0, len(l)+1), l...)
+	edited := slices.Clone(l)
 	edited.Set(name, value)
 	return edited
 }

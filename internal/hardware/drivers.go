@@ -53,9 +53,9 @@ const (
 )
 
 // KnownDrivers lists the drivers that accel knows, and must not be changed.
-func KnownDrivers() []DriverInfo { return knownDrivers[:] }
+func KnownDrivers() []DriverInfo { return knownDrivers }
 
-var knownDrivers = [...]DriverInfo{
+var knownDrivers = []DriverInfo{
 	{Kind: "pocl", Libraries: "libpocl", Type: "cpu", AnyGPU: true, Rank: 1},
 	{Kind: "intel-cpu", Libraries: "libintelocl", Type: "cpu"},
 	{Kind: "intel-gpu", Libraries: "libigdrcl libze_intel_gpu", Type: "gpu", GPUsOnly: true, VendorID: pciid.Intel},

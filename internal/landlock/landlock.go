@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/accel/accel/internal/smallfile"
 )
 
 // The versions of the interface from which links across directories can be allowed, and ioctls denied.
@@ -63,7 +61,7 @@ func Deny(paths []string) error {
 	}
 	defer unix.Close(r.descriptor)
 	// Landlock can only allow, so it is told of all that stands beside a node or beside one of its ancestors.
-	err = r.allow(unix.AT_FDCWD, "/", unix.LANDLOCK_ACCESS_FS_REFER)
+	err = r.allow("/", unix.LANDLOCK_ACCESS_FS_REFER)
 	for _, dir := range dirs {
 		err = errors.Join(err, r.allowRestOf(dir))
 	}
@@ -80,37 +78,30 @@ type ruleset struct {
 	barred map[string]bool
 }
 
+// allowRestOf allows everything in a directory but the denied nodes and their ancestors.
 func (r ruleset) allowRestOf(dir string) error {
-	file, err := smallfile.Open(dir)
+	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	defer file.Close()
-	entries, err := file.ReadDir(-1)
-	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
-		unaffected := entry.Type()&fs.ModeSymlink != 0 || entry.Type().IsRegular() && r.rights == unix.LANDLOCK_ACCESS_FS_IOCTL_DEV
-		return unaffected || r.barred[strings.TrimSuffix(dir, "/")+"/"+entry.Name()]
-	})
-	// /dev has hundreds, so another thread takes half.
-	const worthSharing = 64
-	parent, helped := int(file.Fd()), make(chan error, 1)
-	allowAll := func(entries []fs.DirEntry) (err error) {
-		for i := 0; err == nil && i < len(entries); i++ {
-			err = r.allow(parent, entries[i].Name(), r.rights)
+	deniesOnlyIoctls := r.rights == unix.LANDLOCK_ACCESS_FS_IOCTL_DEV
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		needsNoRule := entry.Type()&fs.ModeSymlink != 0 || entry.Type().IsRegular() && deniesOnlyIoctls
+		if needsNoRule || r.barred[path] {
+			continue
 		}
-		return err
+		if err := r.allow(path, r.rights); err != nil {
+			return err
+		}
 	}
-	if len(entries) < worthSharing {
-		return errors.Join(err, allowAll(entries))
-	}
-	go func() { helped <- allowAll(entries[len(entries)/2:]) }()
-	return errors.Join(err, allowAll(entries[:len(entries)/2]), <-helped)
+	return nil
 }
 
-func (r ruleset) allow(dir int, name string, rights uint64) error {
-	descriptor, err := unix.Openat(dir, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+func (r ruleset) allow(path string, rights uint64) error {
+	descriptor, err := unix.Open(path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil //nolint:nilerr // what is gone or out of reach needs no rule
 	}
@@ -119,7 +110,7 @@ func (r ruleset) allow(dir int, name string, rights uint64) error {
 	_, _, errno := unix.RawSyscall6(unix.SYS_LANDLOCK_ADD_RULE, uintptr(r.descriptor), unix.LANDLOCK_RULE_PATH_BENEATH,
 		uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
 	if errno != 0 && errno != unix.EBADFD { // which is for a file that Landlock does not govern, such as a mounted namespace
-		return fmt.Errorf("landlock_add_rule for %s: %w", name, errno)
+		return fmt.Errorf("landlock_add_rule for %s: %w", path, errno)
 	}
 	return nil
 }

@@ -47,3 +47,20 @@ func FuzzDynamicStrings(f *testing.F) {
 		}
 	})
 }
+
+func TestProgramWithoutSectionHeaders(t *testing.T) {
+	contents, err := os.ReadFile("/bin/sh")
+	if err != nil {
+		t.Fatal(err)
+	}
+	clear(contents[40:48]) // where the section headers are
+	clear(contents[60:64]) // how many there are, and which has their names
+	path := filepath.Join(t.TempDir(), "program")
+	if err := os.WriteFile(path, contents, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	got, want := Inspect(path, nil).Needed, Inspect("/bin/sh", nil).Needed
+	if len(got) == 0 || !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -2,11 +2,10 @@ package linker
 
 import (
 	"debug/elf"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/accel/accel/internal/environ"
 )
@@ -50,9 +49,10 @@ func carriesOffloadCode(path string) bool {
 // Soname is the name that the library at path gives itself, or "".
 func Soname(path string) string { return strings.Join(dynamicStrings(path)[elf.DT_SONAME], "") }
 
+// isRegular is asked before a file is opened, since opening a FIFO would block.
 func isRegular(path string) bool {
-	var status unix.Stat_t
-	return unix.Stat(path, &status) == nil && status.Mode&unix.S_IFMT == unix.S_IFREG
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
 }
 
 func searchDirs(values []string, path string) []string {

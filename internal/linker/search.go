@@ -14,7 +14,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/accel/accel/internal/environ"
-	"github.com/accel/accel/internal/smallfile"
 )
 
 // CacheFile is the index of libraries that ldconfig writes.
@@ -86,7 +85,7 @@ func Is32Bit(path string) bool {
 	if !isRegular(path) {
 		return false
 	}
-	file, err := smallfile.Open(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return false
 	}
@@ -106,7 +105,7 @@ func cached(name string) string {
 	)
 	file, _ := os.ReadFile(CacheFile)
 	start := bytes.Index(file, []byte(magic)) // before glibc 2.32, an older table comes first
-	if start < 0 || len(file) < start+headerSize || !bytes.Contains(file, []byte("/"+name+"\x00")) {
+	if start < 0 || len(file) < start+headerSize {
 		return ""
 	}
 	cache := file[start:]

@@ -1,9 +1,9 @@
 package machine
 
 import (
-	"bytes"
+	"os"
+	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/accel/accel/internal/hardware"
 )
@@ -52,11 +52,13 @@ func (c Card) IsBound() bool {
 	return slices.Contains(hardware.GPUFamily(c.VendorID).KernelDrivers, c.KernelDriver)
 }
 
-// KernelDriver names the one that the device at address is bound to, or is "".
+// KernelDriver names the kernel driver that the device at address is bound to, or is "".
 func (r Root) KernelDriver(address string) string {
-	var link [256]byte
-	n, _ := syscall.Readlink(string(r)+PCIDevices+"/"+address+"/driver", link[:])
-	return string(link[bytes.LastIndexByte(link[:max(0, n)], '/')+1 : max(0, n)])
+	link, err := os.Readlink(r.Path(PCIDevices, address, "driver"))
+	if err != nil {
+		return ""
+	}
+	return filepath.Base(link)
 }
 
 // NearCPUs lists the CPUs of the NUMA node that holds the device at address, as "0-7,16-23", or

@@ -35,10 +35,6 @@ func Candidates(env environ.List) []string {
 
 // Open returns dir's absolute path without symbolic links, if it exists and is private.
 func Open(dir string) (string, error) {
-	// A link has everyone's permissions, so a path that passes as it stands has none, and is spared resolving.
-	if filepath.IsAbs(dir) && filepath.Clean(dir) == dir && Check(dir) == nil && checkAncestors(filepath.Dir(dir)) == nil {
-		return dir, nil
-	}
 	resolved, err := resolve(dir)
 	if err != nil {
 		return "", err

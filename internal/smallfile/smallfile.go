@@ -2,12 +2,10 @@
 package smallfile
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"syscall"
 )
 
 // Read returns the contents of a regular file of at most limit bytes. Its errors name the path.
@@ -24,26 +22,17 @@ func Read(path string, limit int64) ([]byte, error) {
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
-	file, err := Open(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	contents := bytes.NewBuffer(make([]byte, 0, min(info.Size(), limit)+bytes.MinRead))
-	if _, err := contents.ReadFrom(io.LimitReader(file, limit+1)); err != nil {
+	contents, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if err != nil {
 		return nil, err
 	}
-	if int64(contents.Len()) > limit {
+	if int64(len(contents)) > limit {
 		return nil, fmt.Errorf("%s is larger than the limit of %d KiB", path, limit>>10)
 	}
-	return contents.Bytes(), nil
-}
-
-// Open is os.Open without the poller, whose set-up for each file adds up to a tenth of a warm launch.
-func Open(path string) (*os.File, error) {
-	descriptor, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
-	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
-	}
-	return os.NewFile(uintptr(descriptor), path), nil
+	return contents, nil
 }

@@ -1,7 +1,12 @@
 // Package spell finds what a mistyped word was meant to be.
 package spell
 
-import "strings"
+import (
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
 
 // Nothing that accel knows is longer, and the cost of comparing grows with the length.
 const longestWord = 64
@@ -33,26 +38,19 @@ func Advice(word string, candidates []string) string {
 }
 
 // distance counts insertions, deletions, replacements and swaps of neighbours.
-func distance(a, b string) int {
-	edits := make([][]int, len(a)+1)
-	for i := range edits {
-		edits[i] = make([]int, len(b)+1)
-		edits[i][0] = i
-	}
-	for j := range edits[0] {
-		edits[0][j] = j
-	}
-	for i := 1; i <= len(a); i++ {
-		for j := 1; j <= len(b); j++ {
-			replace := edits[i-1][j-1]
-			if a[i-1] != b[j-1] {
-				replace++
-			}
-			edits[i][j] = min(replace, edits[i-1][j]+1, edits[i][j-1]+1)
-			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
-				edits[i][j] = min(edits[i][j], edits[i-2][j-2]+1)
-			}
+// Levenshtein's distance takes a swap for two edits, so each swap that saves two is made first, and counted as one.
+func distance(word, candidate string) int {
+	letters := []rune(word)
+	edits := levenshtein.ComputeDistance(word, candidate)
+	swaps := 0
+	for i := 1; i < len(letters); i++ {
+		swapped := slices.Clone(letters)
+		swapped[i-1], swapped[i] = swapped[i], swapped[i-1]
+		if after := levenshtein.ComputeDistance(string(swapped), candidate); after == edits-2 {
+			letters = swapped
+			edits = after
+			swaps++
 		}
 	}
-	return edits[len(a)][len(b)]
+	return edits + swaps
 }

@@ -177,7 +177,7 @@ func (t Table) Names(role Role) []string {
 			names = append(names, variable.Name)
 		}
 	}
-	return slices.Clip(names)
+	return names
 }
 
 // Masks lists the allocations.

@@ -9,9 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/accel/accel/internal/machine"
 	"github.com/accel/accel/internal/privatedir"
 	"github.com/accel/accel/internal/smallfile"
 )
@@ -50,8 +47,12 @@ func (e Entry) Read(accept func(contents []byte) bool) (taken bool) {
 	return false
 }
 
-// Write stores contents, and prunes the directory that took them.
-func (e Entry) Write(contents []byte) {
+// Write stores a value in the first directory that takes it, and prunes that directory.
+func (e Entry) Write(value any) {
+	contents, err := e.encode(value)
+	if err != nil {
+		return
+	}
 	for _, candidate := range e.Dirs {
 		dir, err := privatedir.Make(candidate)
 		if err != nil {
@@ -61,20 +62,24 @@ func (e Entry) Write(contents []byte) {
 			prune(dir, time.Now())
 			return
 		}
-		_ = os.Remove(e.path(dir, ".bin")) // a full disk must not keep the outdated copy in front
+		// On a full disk, the outdated copy here would otherwise be read before the new one in the next directory.
+		_ = os.Remove(e.path(dir, ".bin"))
 	}
 }
 
-// Forget removes every variant of the key.
+// Forget removes the stored results of every variant of the key.
 func (e Entry) Forget() {
 	for _, candidate := range e.Dirs {
 		dir, err := privatedir.Open(candidate)
 		if err != nil {
 			continue
 		}
-		for _, name := range machine.Root("").Names(dir) {
-			if strings.HasPrefix(name, entryPrefix+e.Key) && strings.HasSuffix(name, ".bin") && isEntry(name) {
-				_ = unix.Unlink(filepath.Join(dir, name))
+		files, _ := os.ReadDir(dir)
+		for _, file := range files {
+			name := file.Name()
+			isResult := isEntry(name) && filepath.Ext(name) == ".bin" && !file.IsDir()
+			if isResult && strings.HasPrefix(name, entryPrefix+e.Key) {
+				_ = os.Remove(filepath.Join(dir, name))
 			}
 		}
 	}

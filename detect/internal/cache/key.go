@@ -1,60 +1,52 @@
 package cache
 
 import (
-	"encoding/binary"
 	"encoding/hex"
+	"fmt"
+	"hash"
 	"hash/fnv"
-
-	"golang.org/x/sys/unix"
+	"os"
+	"strconv"
+	"syscall"
 )
 
-// Key gathers everything that an answer depends on.
-type Key struct{ bytes []byte }
+// Key is a digest of everything that an answer depends on.
+type Key struct{ digest hash.Hash }
 
 // NewKey starts an empty Key.
-func NewKey() *Key { return &Key{make([]byte, 0, 2<<10)} }
+func NewKey() *Key { return &Key{fnv.New128a()} }
 
-// Text adds strings, each kept apart from the next.
+// Text adds strings. Each is ended by a NUL, so that "ab", "c" differs from "a", "bc".
 func (k *Key) Text(texts ...string) {
 	for _, text := range texts {
-		k.bytes = append(append(k.bytes, text...), 0)
+		k.digest.Write([]byte(text + "\x00"))
 	}
 }
 
-// File adds which file is at path and when it last changed, or that none is. The change time
-// catches a replacement that keeps the size and the modification time.
+// File adds which file is at path and when it last changed, or that none is there.
+// The change time catches a replacement that keeps the size and the modification time.
 func (k *Key) File(path string) {
-	var status unix.Stat_t
-	if k.Text(path); unix.Stat(path, &status) != nil {
-		return
-	}
-	for _, field := range []uint64{status.Ino, uint64(status.Size), uint64(status.Mtim.Nano()), uint64(status.Ctim.Nano())} {
-		k.bytes = binary.LittleEndian.AppendUint64(k.bytes, field)
+	k.Text(path)
+	if info, err := os.Stat(path); err == nil {
+		status := info.Sys().(*syscall.Stat_t)
+		k.Text(fmt.Sprint(status.Ino, status.Size, status.Mtim.Nano(), status.Ctim.Nano()))
 	}
 }
 
-// Listing adds the names in a directory with their inode numbers. Sysfs keeps no times, but gives
-// a device that is plugged in where another was a new number.
-func (k *Key) Listing(dir string) {
-	k.Text(dir)
-	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+// Listing adds the names in a directory, with their inode numbers. Sysfs keeps no times, but when a device is plugged
+// in where another was, it gets a new inode number.
+func (k *Key) Listing(path string) {
+	k.Text(path)
+	dir, err := os.Open(path)
 	if err != nil {
 		return
 	}
-	defer unix.Close(fd)
-	var entries [2 << 10]byte
-	for {
-		n, err := unix.ReadDirent(fd, entries[:])
-		if err != nil || n <= 0 {
-			return
-		}
-		k.bytes = append(k.bytes, entries[:n]...)
+	defer dir.Close()
+	files, _ := dir.Readdir(-1)
+	for _, file := range files {
+		k.Text(file.Name(), strconv.FormatUint(file.Sys().(*syscall.Stat_t).Ino, 10))
 	}
 }
 
-// String is the digest.
-func (k *Key) String() string {
-	digest := fnv.New128a()
-	digest.Write(k.bytes)
-	return hex.EncodeToString(digest.Sum(nil))
-}
+// String is the digest in hexadecimal.
+func (k *Key) String() string { return hex.EncodeToString(k.digest.Sum(nil)) }

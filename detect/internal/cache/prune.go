@@ -44,14 +44,17 @@ func prune(dir string, now time.Time) {
 
 const digits = "0123456789"
 
-// isEntry tells the names that Entry.path makes, and those of the releases that kept JSON.
+// isEntry reports whether a file's name is one that Entry.path makes.
 func isEntry(name string) bool {
 	const keyLength = 32
 	extension := filepath.Ext(name)
-	stem, prefixed := strings.CutPrefix(strings.TrimSuffix(name, extension), entryPrefix)
-	key, variant, isVariant := strings.Cut(stem, "-")
-	return prefixed && slices.Contains([]string{".bin", ".lock", ".json"}, extension) &&
-		len(key) == keyLength && consistsOf(key, digits+"abcdef") && (!isVariant || consistsOf(variant, digits))
+	stem, hasPrefix := strings.CutPrefix(strings.TrimSuffix(name, extension), entryPrefix)
+	if !hasPrefix || extension != ".bin" && extension != ".lock" {
+		return false
+	}
+	key, variant, hasVariant := strings.Cut(stem, "-")
+	isKey := len(key) == keyLength && consistsOf(key, digits+"abcdef")
+	return isKey && (!hasVariant || consistsOf(variant, digits))
 }
 
 func consistsOf(text, characters string) bool {
