@@ -10,151 +10,198 @@ import (
 
 	"github.com/accel/accel/detect/internal/binding"
 	"github.com/accel/accel/detect/internal/cache"
+	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/machine"
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/pciid"
 )
 
-// findAMD lists HIP's devices from the kernel's topology. A route's Mask is the number that ROCm
-// gives the GPU before any mask.
-func (s *prober) findAMD() {
+// findAMD takes HIP's devices from the kernel's topology, and loads no driver.
+// The Mask of each route is the number that ROCm gives the GPU before any mask.
+func (p *prober) findAMD() {
 	controlNode := hardware.GPUFamily(pciid.AMD).ControlNode
-	nodes := s.root.KFDNodes()
-	if len(nodes) == 0 || s.sealDenies(controlNode) {
+	nodes := p.root.KFDNodes()
+	if len(nodes) == 0 || p.sealDenies(controlNode) {
 		return
 	}
 	hip := &driverResult{Driver: hardware.Driver{API: hardware.HIP, Kind: hardware.ROCm}}
-	s.compute = append(s.compute, hip)
-	// ROCm passes over a node that is absent or that a cgroup denies, and gives up on any other.
-	usable := func(path string) bool {
-		err := s.root.Access(path)
+	p.compute = append(p.compute, hip)
+
+	// ROCm passes over a node that is absent or that a cgroup denies. After any other error it gives up on all GPUs.
+	canOpen := func(path string) bool {
+		err := p.root.Access(path)
 		if err != nil && !errors.Is(err, syscall.ENOENT) && !errors.Is(err, syscall.EPERM) {
-			hip.failure, hip.missing = "is of no use while "+path+" cannot be opened: "+err.Error(), true
+			hip.failForGood("is of no use while " + path + " cannot be opened: " + err.Error())
 		}
 		return err == nil
 	}
-	if !usable(controlNode) {
+	if !canOpen(controlNode) {
 		return
 	}
-	if nodes = slices.DeleteFunc(nodes, func(node machine.KFDNode) bool { return !usable(node.RenderNode) }); hip.failure != "" {
+	nodes = where(nodes, func(node machine.KFDNode) bool { return canOpen(node.RenderNode) })
+	if hip.failure != "" {
 		return
 	}
+
+	p.amdNodes = nodes
 	for _, node := range nodes {
-		s.inventory.AMDUUIDs = append(s.inventory.AMDUUIDs, node.UUID)
+		p.inventory.AMDUUIDs = append(p.inventory.AMDUUIDs, node.UUID)
+		if node.Target != nodes[0].Target {
+			p.inventory.AMDUnlike = true
+		}
 	}
-	s.amdNodes = nodes
-	s.inventory.AMDUnlike = slices.ContainsFunc(nodes, func(node machine.KFDNode) bool { return node.Target != nodes[0].Target })
-	for _, position := range mask.AMD(s.inventory.AMDUUIDs).ROCrView(s.inherited) {
-		seen := hip.sight(binding.Platform{Name: "HIP"}, s.describeNode(nodes[position]))
-		seen.route.Mask = strconv.Itoa(position)
-		hip.devices = append(hip.devices, seen)
+	for _, number := range mask.AMD(p.inventory.AMDUUIDs).ROCrView(p.inherited) {
+		device := p.describeKFDNode(nodes[number])
+		route := hip.nextRoute(binding.Platform{Name: "HIP"}, device)
+		route.Mask = strconv.Itoa(number)
+		hip.devices = append(hip.devices, reportedDevice{device, route})
 	}
-	s.env = s.env.Without(mask.Ordinal) // so that OpenCL lists the same GPUs in the same order, less those that ROCr drops
+	// Without its own mask, ROCm's OpenCL lists the same GPUs in the same order, less those that ROCr does not support.
+	p.env = p.env.Without(mask.Ordinal)
 }
 
-func (s *prober) describeNode(node machine.KFDNode) binding.Device {
+func (p *prober) describeKFDNode(node machine.KFDNode) binding.Device {
+	product := cmp.Or(p.root.Text(machine.PCIDevices, node.Address, "product_name"), "AMD GPU")
 	return binding.Device{
-		Name:     cmp.Or(s.root.Text(machine.PCIDevices, node.Address, "product_name"), "AMD GPU") + " (" + node.Target + ")",
-		Type:     string(hardware.GPU),
-		VendorID: pciid.AMD, DeviceID: node.DeviceID, PCI: node.Address, UUID: node.UUID,
-		Integrated: node.Integrated, Memory: node.Memory, ComputeUnits: node.ComputeUnits,
-		FP64: true, FP16: true, USM: true,
+		Name:         product + " (" + node.Target + ")",
+		Type:         string(hardware.GPU),
+		VendorID:     pciid.AMD,
+		DeviceID:     node.DeviceID,
+		PCI:          node.Address,
+		UUID:         node.UUID,
+		Integrated:   node.Integrated,
+		Memory:       node.Memory,
+		ComputeUnits: node.ComputeUnits,
+		FP64:         true,
+		FP16:         true,
+		USM:          true,
 	}
 }
 
-// placeROCmOpenCL gives ROCm's OpenCL devices the addresses from the topology. Their own lack the
-// PCI domain, and count a partition as a function.
-func (s *prober) placeROCmOpenCL() {
-	listings := s.of(hardware.ROCm)
-	if len(listings) == 0 {
+// learnROCm gives the devices of ROCm's OpenCL their numbers, and drops the GPUs that an inherited mask hides.
+func (p *prober) learnROCm() {
+	drivers := p.driversWithDevices(hardware.ROCm)
+	if len(drivers) == 0 {
 		return
 	}
-	if listings[0].API != hardware.HIP {
-		s.numberWithoutTopology(listings[0])
+	if drivers[0].API != hardware.HIP {
+		p.numberWithoutTopology(drivers[0])
 		return
 	}
-	nodes := listings[0].devices
-	for _, l := range listings[1:] {
-		next := 0
-		for i := range l.devices {
-			seen := &l.devices[i]
-			found := slices.IndexFunc(nodes[next:], func(node reportedDevice) bool {
-				if seen.PCI == "" {
-					return seen.DeviceID == 0 || seen.DeviceID == node.DeviceID
-				}
-				return pciid.Slot(node.PCI) == pciid.Slot(seen.PCI)
-			})
-			if found < 0 {
-				continue
-			}
-			node := &nodes[next+found]
-			next += found + 1
-			seen.PCI, seen.route.Mask = node.PCI, node.route.Mask
-			// Its product name is better than the kernel's, which is mostly missing.
-			if target := node.Name[strings.LastIndex(node.Name, " ("):]; !strings.HasPrefix(seen.Name, "gfx") {
-				node.Name, node.route.Name = seen.Name+target, seen.Name
-			}
-		}
+	hip, openCL := drivers[0], drivers[1:]
+	for _, driver := range openCL {
+		pairWithTopology(driver.devices, hip.devices)
 	}
-	s.keepAMDAllocation(listings)
-}
-
-// keepAMDAllocation applies the inherited masks that count after ROCr's, and puts the GPUs in their order.
-func (s *prober) keepAMDAllocation(listings []*driverResult) {
-	allowed := mask.AMD(s.inventory.AMDUUIDs).InOrder(s.inherited, s.droppedByROCr(listings[1:]))
-	for _, l := range listings {
-		var kept []reportedDevice
-		for _, seen := range l.devices {
-			position, err := strconv.Atoi(seen.route.Mask)
-			if err == nil {
-				seen.route.Index = slices.Index(allowed, position)
-			}
-			// One that the topology does not explain may be outside an ordinal that the probe went without.
-			if seen.route.Index >= 0 && (err == nil || !s.inherited.Has(mask.Ordinal)) {
-				kept = append(kept, seen)
-			}
-		}
-		l.devices = kept
+	allowed := mask.AMD(p.inventory.AMDUUIDs).InOrder(p.inherited, p.unsupportedByROCr(openCL))
+	for _, driver := range drivers {
+		driver.devices = p.keepAllowedAMD(driver.devices, allowed)
 	}
 }
 
-// droppedByROCr lists the GPUs whose ISA ROCr does not know. Its OpenCL tells, by leaving them out;
-// without that, they are those from before Vega.
-func (s *prober) droppedByROCr(openCL []*driverResult) []int {
-	var dropped []int
-	for position, node := range s.amdNodes {
-		known := !node.BeforeVega()
+// pairWithTopology gives each OpenCL device the address and the number of its GPU in the topology, whose order is the
+// same. OpenCL's own addresses lack the PCI domain, and count a partition as a PCI function.
+func pairWithTopology(openCL, topology []reportedDevice) {
+	for i := range openCL {
+		device := &openCL[i]
+		found := slices.IndexFunc(topology, func(gpu reportedDevice) bool {
+			if device.PCI == "" {
+				return device.DeviceID == 0 || device.DeviceID == gpu.DeviceID
+			}
+			return pciid.Slot(gpu.PCI) == pciid.Slot(device.PCI)
+		})
+		if found < 0 {
+			continue
+		}
+		gpu := &topology[found]
+		topology = topology[found+1:]
+		device.PCI = gpu.PCI
+		device.route.Mask = gpu.route.Mask
+		// The kernel seldom knows the product's name, so take OpenCL's, unless that is only a target such as gfx90a.
+		if !strings.HasPrefix(device.Name, "gfx") {
+			target := gpu.Name[strings.LastIndex(gpu.Name, " ("):]
+			gpu.Name = device.Name + target
+			gpu.route.Name = device.Name
+		}
+	}
+}
+
+// keepAllowedAMD returns the devices whose numbers are in allowed, with their routes indexed in that order.
+func (p *prober) keepAllowedAMD(devices []reportedDevice, allowed []int) []reportedDevice {
+	var kept []reportedDevice
+	for _, device := range devices {
+		number, err := strconv.Atoi(device.route.Mask)
+		switch {
+		case err == nil && slices.Contains(allowed, number):
+			device.route.Index = slices.Index(allowed, number)
+			kept = append(kept, device)
+		case err != nil && !p.inherited.Has(mask.Ordinal):
+			// The topology does not have this device. It was reported without OpenCL's mask, so it can be kept only
+			// if there is no such mask to hide it.
+			kept = append(kept, device)
+		}
+	}
+	return kept
+}
+
+// unsupportedByROCr lists the numbers of the GPUs whose ISA ROCr does not know, on a machine with several ISAs.
+// ROCm's OpenCL shows which they are by leaving them out. Without it, they are taken to be those from before Vega.
+func (p *prober) unsupportedByROCr(openCL []*driverResult) []int {
+	if !p.inventory.AMDUnlike {
+		return nil
+	}
+	var unsupported []int
+	for number, node := range p.amdNodes {
+		supported := !node.BeforeVega()
 		if len(openCL) > 0 {
-			known = openCL[0].count(func(seen reportedDevice) bool { return seen.route.Mask == strconv.Itoa(position) }) > 0
+			supported = slices.ContainsFunc(openCL[0].devices, func(device reportedDevice) bool {
+				return device.route.Mask == strconv.Itoa(number)
+			})
 		}
-		if !known && s.inventory.AMDUnlike {
-			dropped = append(dropped, position)
+		if !supported {
+			unsupported = append(unsupported, number)
 		}
 	}
-	return dropped
+	return unsupported
 }
 
-// numberWithoutTopology serves WSL2, where ROCm works without its kernel driver. The listed order
-// is ROCm's own only while no mask applies.
-func (s *prober) numberWithoutTopology(l *driverResult) {
-	if slices.ContainsFunc([]string{mask.ROCR, mask.HIP, mask.Ordinal}, s.inherited.Has) {
+// numberWithoutTopology numbers the GPUs under WSL2, where ROCm works without its kernel driver.
+// The order in which they were reported gives their numbers only while no mask applies.
+func (p *prober) numberWithoutTopology(driver *driverResult) {
+	if slices.ContainsFunc([]string{mask.ROCR, mask.HIP, mask.Ordinal}, p.inherited.Has) {
 		return
 	}
-	s.inventory.AMDUUIDs = make([]string, len(l.devices))
-	for i := range l.devices {
-		l.devices[i].route.Mask = strconv.Itoa(i)
+	p.inventory.AMDUUIDs = make([]string, len(driver.devices))
+	for i := range driver.devices {
+		driver.devices[i].route.Mask = strconv.Itoa(i)
 	}
 }
 
-// amdNumberUnderMask works out from the inherited masks which number a listed GPU has without them, or is "".
-func (s *prober) amdNumberUnderMask(route hardware.Route) string {
+// amdNumberUnderMask works out which number a GPU that was reported under the masks in env has without them, or is "".
+func amdNumberUnderMask(route hardware.Route, env environ.List) string {
 	const mostGPUs = 64
-	view := mask.AMD(make([]string, mostGPUs)).OpenCLView(s.env)
-	if route.Index >= len(view) {
+	visible := mask.AMD(make([]string, mostGPUs)).OpenCLView(env)
+	if route.Index >= len(visible) {
 		return ""
 	}
-	return strconv.Itoa(view[route.Index])
+	return strconv.Itoa(visible[route.Index])
+}
+
+// addKFDDetails marks a partition of an AMD card, and gives it its own render node, which only the topology names.
+// A whole card gets that node too if sysfs does not list it.
+func (p *prober) addKFDDetails(device *hardware.Device) {
+	hip, _ := device.Route(hardware.HIP)
+	number, err := strconv.Atoi(hip.Mask)
+	if err != nil {
+		return
+	}
+	node := p.amdNodes[number]
+	device.Partition = slices.ContainsFunc(p.amdNodes, func(other machine.KFDNode) bool {
+		return other.Address == node.Address && other != node
+	})
+	if device.Partition || !slices.Contains(device.Nodes, node.RenderNode) {
+		device.Nodes = []string{node.RenderNode}
+	}
 }
 
 // ignoresCUDAMask reports whether CUDA's mask means nothing for a family's GPUs, although its row lists the mask.

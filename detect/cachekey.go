@@ -1,7 +1,7 @@
 package detect
 
 import (
-	"path/filepath"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,57 +17,67 @@ import (
 	"github.com/accel/accel/internal/variables"
 )
 
-// cacheKey covers all that an answer depends on and that is known without reading the .icd files.
+// cacheKey covers all that the drivers' answers depend on, as far as that is known without reading the .icd files.
 // The libraries that those name are covered by watched.key.
-func cacheKey(options Options, places places) string {
-	env := environ.List(options.Env)
-	root := machine.RootOf(env)
+func cacheKey(options Options, paths searchPaths) string {
 	key := cache.NewKey()
-
-	var host unix.Utsname
-	_ = unix.Uname(&host)
-	key.Text(unix.ByteSliceToString(host.Nodename[:]), machine.Root("").Text("/proc/sys/kernel/random/boot_id"))
-	key.File("/proc/self/exe")
-
+	addHostAndBinary(key)
 	key.Text(settingsThatMatter(options)...)
 	key.Text(options.SkipDrivers...)
-	addCircumstances(key, env)
+	addLimitsAndHome(key, options.Env)
+	addDriverFiles(key, paths)
+	addHardware(key, options.Env)
+	return key.String()
+}
+
+// addHostAndBinary keeps apart the hosts that share a home directory, their boots, and the builds of accel.
+func addHostAndBinary(key *cache.Key) {
+	host, _ := os.Hostname()
+	key.Text(host, machine.Root("").Text("/proc/sys/kernel/random/boot_id"))
+	key.File("/proc/self/exe")
+}
+
+// addDriverFiles covers the files that register or configure drivers, and the directories that the linker searches.
+func addDriverFiles(key *cache.Key, paths searchPaths) {
 	for _, name := range mask.IntelConfigFiles() {
 		key.File(name)
 	}
-
-	for _, source := range places.sources {
+	for _, source := range paths.openCL {
 		key.File(source.Name())
 	}
-	for _, place := range slices.Concat(places.vulkan, places.egl) {
-		key.File(place.Path)
+	for _, manifests := range slices.Concat(paths.vulkan, paths.egl) {
+		key.File(manifests.Path)
 	}
-	key.Text(places.levelZeroLoader)
+	key.Text(paths.levelZeroLoader)
 	key.File(linker.CacheFile)
 	for _, dir := range linker.SystemDirs() {
 		key.File(dir)
 	}
+}
 
+// addHardware covers the devices that the kernel shows, and which of their nodes this process may open.
+func addHardware(key *cache.Key, env environ.List) {
+	root := machine.RootOf(env)
 	key.Listing(root.Path(machine.PCIDevices))
 	for _, class := range hardware.NodeClasses() {
 		key.Listing(root.Path("/sys/class", class))
 	}
-	// Two jobs on a node can have equal variables, and cgroups that allow different GPUs.
+	// Two jobs on one host can have equal variables, and cgroups that allow different GPUs.
 	for _, node := range root.Nodes() {
 		key.Text(node.Path, strconv.FormatBool(node.Denied == nil))
 	}
 	addAMDToKey(key, root)
 	addNVIDIAToKey(key, root, env)
-	return key.String()
 }
 
-// settingsThatMatter holds the name alone of a variable that a profile removes, which to a launch that
-// keeps that variable is no part of the key.
+// settingsThatMatter lists, sorted, the NAME=VALUE entries that may change a driver's answer.
+// It also holds the bare names in AlsoKeyedOn. Without them, a profile that unsets a variable which accel does not know
+// would share its key with a launch that keeps the variable.
 func settingsThatMatter(options Options) []string {
-	known := variables.All()
 	settings := slices.Clone(options.AlsoKeyedOn)
 	for _, entry := range options.Env {
-		if name, _, _ := strings.Cut(entry, "="); known.Of(name).Is(variables.ChangesAnswers) || slices.Contains(options.AlsoKeyedOn, name) {
+		name, _, _ := strings.Cut(entry, "=")
+		if variables.All().Of(name).Is(variables.ChangesAnswers) || slices.Contains(options.AlsoKeyedOn, name) {
 			settings = append(settings, entry)
 		}
 	}
@@ -75,43 +85,18 @@ func settingsThatMatter(options Options) []string {
 	return settings
 }
 
-// addCircumstances covers what makes a driver fail for one process and not for the next. CUDA reserves much
-// address space, and PoCL must write under the home.
-func addCircumstances(key *cache.Key, env environ.List) {
+// addLimitsAndHome covers what makes a driver fail for one process and not for the next.
+// CUDA reserves much address space, and PoCL must write under the home directory.
+func addLimitsAndHome(key *cache.Key, env environ.List) {
 	for _, resource := range []int{
-		unix.RLIMIT_AS, unix.RLIMIT_DATA, unix.RLIMIT_STACK, unix.RLIMIT_MEMLOCK, unix.RLIMIT_NOFILE, unix.RLIMIT_NPROC, unix.RLIMIT_FSIZE,
+		unix.RLIMIT_AS, unix.RLIMIT_DATA, unix.RLIMIT_STACK, unix.RLIMIT_MEMLOCK,
+		unix.RLIMIT_NOFILE, unix.RLIMIT_NPROC, unix.RLIMIT_FSIZE,
 	} {
 		var limit unix.Rlimit
 		_ = unix.Getrlimit(resource, &limit)
 		key.Text(strconv.FormatUint(limit.Cur, 16))
 	}
-	key.Text(env.Get("HOME"), env.Get("XDG_CACHE_HOME"), strconv.FormatBool(unix.Access(env.Get("HOME"), unix.W_OK) == nil))
-}
-
-// watched is what only a probe can name, and each launch must look at again.
-type watched struct {
-	Libraries []string
-	// Cards holds PCI addresses. A card that leaves its kernel driver renumbers the rest.
-	Cards []string
-}
-
-// key covers the libraries' files, and each place on the library path where one that is known by a bare name
-// could appear. It leaves out those directories' own times, since the working directory is often among them.
-func (w watched) key(env environ.List) string {
-	key := cache.NewKey()
-	dirs := linker.LibraryPath(env)
-	for _, library := range w.Libraries {
-		if strings.Contains(library, "/") {
-			key.File(library)
-			continue
-		}
-		for _, dir := range dirs {
-			key.File(filepath.Join(dir, library))
-		}
-	}
-	root := machine.RootOf(env)
-	for _, address := range w.Cards {
-		key.Text(root.KernelDriver(address))
-	}
-	return key.String()
+	home := env.Get("HOME")
+	homeIsWritable := unix.Access(home, unix.W_OK) == nil
+	key.Text(home, env.Get("XDG_CACHE_HOME"), strconv.FormatBool(homeIsWritable))
 }

@@ -2,95 +2,80 @@ package detect
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strconv"
 
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/machine"
-	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/pciid"
 )
 
 // describe adds to joined devices what only the kernel and the environment can say, and sorts them.
-func (s *prober) describe(devices []hardware.Device, cards []machine.Card) []hardware.Device {
-	cpu := s.root.HostCPU()
-	devices[0].Name, devices[0].VendorID, devices[0].Memory = cpu.Name, cpu.VendorID, cpu.Memory
-	sharing, numbered := map[string]int{}, map[string]int{}
-	for _, device := range devices {
-		sharing[device.PCI]++
+func (p *prober) describe(devices []hardware.Device, cards []machine.Card) []hardware.Device {
+	cpu := p.root.HostCPU()
+	devices[cpuIndex].Name = cpu.Name
+	devices[cpuIndex].VendorID = cpu.VendorID
+	devices[cpuIndex].Memory = cpu.Memory
+
+	cardNodes := p.root.CardNodes()
+	for _, nodes := range cardNodes {
+		p.inventory.CardNodes = append(p.inventory.CardNodes, nodes...)
 	}
-	nodes := s.root.CardNodes()
-	s.inventory.CardNodes = slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Values(nodes))...)))
+	slices.Sort(p.inventory.CardNodes)
+
 	for i := range devices {
 		device := &devices[i]
-		if i > 0 {
-			device.UUID, device.Nodes = bestUUID(*device), nodes[device.PCI]
-			s.placeInKFD(device)
+		if i != cpuIndex {
+			device.UUID = bestUUID(*device)
+			device.Nodes = cardNodes[device.PCI]
+			p.addKFDDetails(device)
 		}
 		if device.IsRealGPU() {
-			device.Denied = s.outsideAllocation(*device)
+			device.Denied = p.outsideAllocation(*device)
 		}
-		if device.PCI == "" {
-			continue
-		}
-		if found := slices.IndexFunc(cards, func(card machine.Card) bool {
-			return card.Address == device.PCI && card.VendorID == device.VendorID
-		}); found >= 0 {
-			device.DeviceID = cmp.Or(device.DeviceID, cards[found].DeviceID)
-		}
-		device.NearCPUs = s.root.NearCPUs(device.PCI)
-		if sharing[device.PCI] > 1 {
-			device.Part = device.Family().Part + " " + strconv.Itoa(numbered[device.PCI])
-			numbered[device.PCI]++
+		if device.PCI != "" {
+			device.DeviceID = cmp.Or(device.DeviceID, deviceIDOnBus(*device, cards))
+			device.NearCPUs = p.root.NearCPUs(device.PCI)
 		}
 	}
+	labelParts(devices)
 	slices.SortStableFunc(devices, func(a, b hardware.Device) int {
 		return cmp.Or(cmp.Compare(a.Class(), b.Class()), pciid.CompareAddresses(a.PCI, b.PCI))
 	})
 	return devices
 }
 
-func bestUUID(device hardware.Device) (uuid string) {
+// bestUUID is the first that any route gives. The routes come in order of their drivers' authority.
+func bestUUID(device hardware.Device) string {
 	for _, route := range device.Routes {
-		uuid = cmp.Or(uuid, route.UUID)
-	}
-	return uuid
-}
-
-// placeInKFD knows that a partition of an AMD card has a render node of its own, which only the topology names.
-func (s *prober) placeInKFD(device *hardware.Device) {
-	node, found := kfdNodeOf(*device, s.amdNodes)
-	if !found {
-		return
-	}
-	isSibling := func(other machine.KFDNode) bool { return other.Address == node.Address && other != node }
-	device.Partition = slices.ContainsFunc(s.amdNodes, isSibling)
-	if device.Partition || !slices.Contains(device.Nodes, node.RenderNode) {
-		device.Nodes = []string{node.RenderNode}
-	}
-}
-
-func kfdNodeOf(device hardware.Device, usable []machine.KFDNode) (node machine.KFDNode, found bool) {
-	hip, _ := device.Route(hardware.HIP)
-	if number, err := strconv.Atoi(hip.Mask); err == nil {
-		return usable[number], true
-	}
-	return node, false
-}
-
-// outsideAllocation catches a GPU that its vendor's mask hides, and that a driver which obeys no
-// mask, such as Mesa's, shows all the same.
-func (s *prober) outsideAllocation(device hardware.Device) string {
-	vendor := device.Family()
-	if slices.ContainsFunc(device.Routes, func(route hardware.Route) bool { return route.Driver == vendor.Driver }) {
-		return ""
-	}
-	for _, name := range vendor.Masks {
-		reaches := name != mask.CUDA || !s.ignoresCUDAMask(vendor)
-		if reaches && mask.InForce(s.inherited, name) {
-			return "is outside " + name + "=" + s.inherited.Get(name)
+		if route.UUID != "" {
+			return route.UUID
 		}
 	}
 	return ""
+}
+
+// deviceIDOnBus is the PCI device id of a device's card, or 0.
+func deviceIDOnBus(device hardware.Device, cards []machine.Card) uint32 {
+	for _, card := range cards {
+		if card.Address == device.PCI && card.VendorID == device.VendorID {
+			return card.DeviceID
+		}
+	}
+	return 0
+}
+
+// labelParts numbers the devices that share an address, in their vendor's word: "tile 0", "slice 1".
+func labelParts(devices []hardware.Device) {
+	total := map[string]int{}
+	for _, device := range devices {
+		total[device.PCI]++
+	}
+	labelled := map[string]int{}
+	for i, device := range devices {
+		if device.PCI != "" && total[device.PCI] > 1 {
+			devices[i].Part = device.Family().Part + " " + strconv.Itoa(labelled[device.PCI])
+			labelled[device.PCI]++
+		}
+	}
 }

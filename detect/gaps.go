@@ -7,54 +7,82 @@ import (
 	"github.com/accel/accel/internal/machine"
 )
 
-// gaps looks for the cards that a driver which gave no list might have listed, in compute and in Vulkan.
-func (s *prober) gaps(cards []machine.Card, doubts []suspectDriver) (gaps []hardware.Gap) {
-	for _, vendor := range hardware.GPUFamilies() {
+// gaps lists the cards that may be missing from the inventory, for compute and for Vulkan, because a driver that might
+// have reported them gave no list.
+func (p *prober) gaps(cards []machine.Card, suspects []suspectDriver) []hardware.Gap {
+	var gaps []hardware.Gap
+	for _, family := range hardware.GPUFamilies() {
+		if p.maskHidesAll(family) {
+			continue
+		}
 		for _, vulkan := range []bool{false, true} {
-			gap := s.silence(vendor, vulkan, doubts)
-			if gap.Cause == "" || s.maskHidesAll(vendor) {
+			cause, skipped := p.failedDriverFor(family, vulkan, suspects)
+			if cause == "" {
 				continue
 			}
-			for _, card := range cards {
-				gap.PCI, gap.Integrated = card.Address, card.Address == vendor.IntegratedAddress
-				if card.VendorID == vendor.VendorID && card.IsBound() && !s.fills(gap) {
+			for _, address := range p.possibleAddresses(family, cards) {
+				gap := hardware.Gap{
+					VendorID:   family.VendorID,
+					PCI:        address,
+					Integrated: address != "" && address == family.IntegratedAddress,
+					Vulkan:     vulkan,
+					Skipped:    skipped,
+					Cause:      cause,
+				}
+				if !slices.ContainsFunc(p.inventory.Devices, func(d hardware.Device) bool { return fillsGap(d, gap) }) {
 					gaps = append(gaps, gap)
 				}
-			}
-			if len(cards) == 0 && slices.Contains(s.vendorsWithHardware(nil), vendor.VendorID) && !s.fills(gap) {
-				gaps = append(gaps, gap)
 			}
 		}
 	}
 	return gaps
 }
 
-// silence returns a gap without a place, whose Cause is "" if each driver for the vendor's GPUs has answered.
-func (s *prober) silence(vendor hardware.Family, vulkan bool, doubts []suspectDriver) hardware.Gap {
-	gap := hardware.Gap{VendorID: vendor.VendorID, Vulkan: vulkan}
-	for _, l := range slices.Concat(s.compute, s.graphics) {
-		driver := hardware.DriverOf(l.Kind)
-		own, mesas := driver.VendorID == vendor.VendorID, driver.AnyGPU && driver.Type == hardware.GPU
-		switch {
-		case l.API == hardware.EGL || (l.API == hardware.Vulkan) != vulkan || gap.Cause != "" && !gap.Skipped:
-		case l.failure != "" && (own || mesas):
-			gap.Cause, gap.Skipped = l.source()+" "+l.failure, false
-		case own && l.Skipped:
-			gap.Cause, gap.Skipped = l.source()+" is skipped", true
-		case own && slices.Contains(doubts, suspectDriver{l.Kind, l.source()}):
-			gap.Cause, gap.Skipped = l.source()+" lists nothing", false
+// possibleAddresses lists the addresses of a family's cards that are bound to its kernel driver.
+// Where the bus shows no card at all, but device nodes suggest one of this family, it gives one unknown address, "".
+func (p *prober) possibleAddresses(family hardware.Family, cards []machine.Card) []string {
+	if len(cards) == 0 && slices.Contains(p.vendorsWithHardware(nil), family.VendorID) {
+		return []string{""}
+	}
+	var addresses []string
+	for _, card := range cards {
+		if card.VendorID == family.VendorID && card.IsBound() {
+			addresses = append(addresses, card.Address)
 		}
 	}
-	return gap
+	return addresses
 }
 
-// fills reports whether another driver has listed the card.
-func (s *prober) fills(gap hardware.Gap) bool {
-	return slices.ContainsFunc(s.inventory.Devices, func(device hardware.Device) bool {
-		_, listed := device.Route(hardware.Vulkan)
-		if !gap.Vulkan {
-			listed = len(device.ComputeRoutes()) > 0
+// failedDriverFor says which driver for a family's GPUs gave no list and why, or is "" if all of them answered.
+// It looks at the drivers of either Vulkan or compute. One that failed or is suspect counts before a skipped one.
+func (p *prober) failedDriverFor(
+	family hardware.Family, vulkan bool, suspects []suspectDriver,
+) (cause string, skipped bool) {
+	for _, driver := range slices.Concat(p.compute, p.graphics) {
+		if driver.API == hardware.EGL || (driver.API == hardware.Vulkan) != vulkan {
+			continue
 		}
-		return listed && device.IsRealGPU() && device.VendorID == gap.VendorID && (device.PCI == gap.PCI || device.PCI == "" || gap.PCI == "")
-	})
+		info := hardware.DriverOf(driver.Kind)
+		isVendors := info.VendorID == family.VendorID
+		isMesas := info.AnyGPU && info.Type == hardware.GPU
+		switch {
+		case driver.failure != "" && (isVendors || isMesas):
+			return driver.source() + " " + driver.failure, false
+		case isVendors && driver.Skipped:
+			cause = driver.source() + " is skipped"
+		case isVendors && slices.Contains(suspects, suspectDriver{driver.Kind, driver.source()}):
+			return driver.source() + " lists nothing", false
+		}
+	}
+	return cause, cause != ""
+}
+
+// fillsGap reports whether a device that another driver reported may be the card of a gap.
+func fillsGap(device hardware.Device, gap hardware.Gap) bool {
+	reachable := len(device.ComputeRoutes()) > 0
+	if gap.Vulkan {
+		_, reachable = device.Route(hardware.Vulkan)
+	}
+	mayBeAtAddress := device.PCI == gap.PCI || device.PCI == "" || gap.PCI == ""
+	return reachable && device.IsRealGPU() && device.VendorID == gap.VendorID && mayBeAtAddress
 }

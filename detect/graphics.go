@@ -14,132 +14,84 @@ import (
 	"github.com/accel/accel/internal/variables"
 )
 
-// findGraphics asks each Vulkan driver without a loader, and each EGL vendor alone through glvnd.
-func (s *prober) findGraphics(cards []machine.Card) {
-	known := variables.All()
-	env := s.env.Without(known.Names(variables.Vulkan | variables.OpenGL)...)
-	s.addGraphics(hardware.Vulkan, s.places.vulkan, func(driver hardware.Driver) child.Question {
+// findGraphics looks for the drivers of Vulkan and EGL. Each is to be asked alone: Vulkan's without a loader, and
+// EGL's through glvnd.
+func (p *prober) findGraphics(cards []machine.Card) {
+	env := p.env.Without(variables.All().Names(variables.Vulkan | variables.OpenGL)...)
+	p.addGraphics(hardware.Vulkan, p.paths.vulkan, func(driver hardware.Driver) child.Question {
 		return child.Question{Through: binding.VulkanDriver, Library: driver.Library, Env: env}
 	})
-	if glvnd := s.find(eglLoader); glvnd != "" {
-		s.addGraphics(hardware.EGL, s.places.egl, func(driver hardware.Driver) child.Question {
-			return child.Question{Through: binding.EGL, Library: glvnd, Env: env.With(variables.EGLVendors, driver.Files[0])}
+	if glvnd := p.findLibrary(eglLoader); glvnd != "" {
+		p.addGraphics(hardware.EGL, p.paths.egl, func(driver hardware.Driver) child.Question {
+			alone := env.With(variables.EGLVendors, driver.Files[0])
+			return child.Question{Through: binding.EGL, Library: glvnd, Env: alone}
 		})
 	}
-	// Distributions install every vendor's driver. Without its hardware, one of theirs is not worth a child, and one that is
-	// left unasked must not pass for hiding a card.
-	present := s.vendorsWithHardware(cards)
-	s.graphics = slices.DeleteFunc(s.graphics, func(l *driverResult) bool {
-		owner := hardware.DriverOf(l.Kind).VendorID
-		packaged := strings.HasPrefix(l.Files[0], "/usr/share/") && l.Kind != hardware.NVIDIAGraphics // NVIDIA's makes its own nodes
-		return owner != 0 && !slices.Contains(present, owner) && (packaged || l.Skipped && len(present) > 0)
-	})
+	vendors := p.vendorsWithHardware(cards)
+	p.graphics = slices.DeleteFunc(p.graphics, func(driver *driverResult) bool { return isSpare(driver, vendors) })
 }
 
-func (s *prober) addGraphics(api hardware.API, places []icd.Place, question func(hardware.Driver) child.Question) {
-	manifests := icd.ReadManifests(places)
-	var seen []os.FileInfo
+// isSpare reports whether a graphics driver can be forgotten, because its vendor is not among those with hardware here.
+// Distributions install every vendor's driver, and such a one is not worth a child. One that is skipped is forgotten
+// too, or it would be suspected of hiding a card.
+func isSpare(driver *driverResult, vendors []uint32) bool {
+	owner := hardware.DriverOf(driver.Kind).VendorID
+	if owner == 0 || slices.Contains(vendors, owner) {
+		return false
+	}
+	packaged := strings.HasPrefix(driver.Files[0], "/usr/share/")
+	createsNodes := driver.Kind == hardware.NVIDIAGraphics // so it may find a card that no node shows yet
+	return packaged && !createsNodes || driver.Skipped && len(vendors) > 0
+}
+
+// addGraphics records the driver of each manifest in some paths. question says how to ask one.
+func (p *prober) addGraphics(api hardware.API, paths []icd.SearchPath, question func(hardware.Driver) child.Question) {
+	manifests := icd.ReadManifests(paths)
+	var libraries []os.FileInfo
 	for _, manifest := range manifests {
 		if manifest.Foreign {
 			continue
 		}
-		l := &driverResult{Driver: hardware.Driver{API: api, Kind: hardware.OtherGraphics, Library: manifest.Library, Files: []string{manifest.File}}}
-		if driver := hardware.DriverIn(manifest.Library); driver.Graphics {
-			l.Kind = driver.Kind
-		}
-		for _, other := range manifests {
-			if other.IsTwinOf(manifest.Library) {
-				l.Files = append(l.Files, other.File)
-			}
-		}
-		l.Skipped, l.named = s.skips(l.Driver), manifest.Named
-		if !slices.Contains(s.options.Unasked, l.Kind) {
-			s.watch(manifest.File)
+		driver := &driverResult{Driver: graphicsDriver(api, manifest, manifests), fromVariable: manifest.Named}
+		driver.Skipped = p.options.skips(driver.Driver)
+		if !slices.Contains(p.options.Unasked, driver.Kind) {
+			p.watch(manifest.File)
 		}
 		switch {
-		case l.Skipped:
+		case driver.Skipped:
 		case manifest.Err != nil:
-			l.failure, l.missing = "cannot be read: "+manifest.Err.Error(), true
+			driver.failForGood("cannot be read: " + manifest.Err.Error())
 		default:
-			l.Library = cmp.Or(s.find(manifest.Library), manifest.Library)
-			file, err := os.Stat(l.Library)
-			if err == nil && slices.ContainsFunc(seen, func(other os.FileInfo) bool { return os.SameFile(file, other) }) {
+			driver.Library = cmp.Or(p.findLibrary(manifest.Library), manifest.Library)
+			library, err := os.Stat(driver.Library)
+			if err == nil && containsFile(libraries, library) {
 				continue
 			}
-			if seen, l.question = append(seen, file), question(l.Driver); err != nil && api == hardware.EGL { // glvnd would not say
-				l.failure, l.missing = "cannot be loaded: "+manifest.Library+" is not there", true
+			libraries = append(libraries, library)
+			driver.question = question(driver.Driver)
+			if err != nil && api == hardware.EGL { // glvnd would pass over it in silence
+				driver.failForGood("cannot be loaded: " + manifest.Library + " is not there")
 			}
 		}
-		s.graphics = append(s.graphics, l)
+		p.graphics = append(p.graphics, driver)
 	}
 }
 
-// joinGraphics adds routes to the devices that compute drivers listed, and the GPUs that only Vulkan reaches.
-func joinGraphics(devices []hardware.Device, listings []*driverResult) []hardware.Device {
-	for i, l := range listings {
-		known := len(devices)
-		for place, seen := range l.devices {
-			same := samePhysicalDevices(devices[:known], l, place)
-			if len(same) == 0 && l.API == hardware.Vulkan {
-				same = []int{len(devices)}
-				devices = append(devices, hardware.Device{
-					Name: seen.Name, Type: hardware.GPU, Integrated: seen.Integrated, VendorID: seen.VendorID, DeviceID: seen.DeviceID,
-					PCI: seen.PCI, Memory: seen.Memory,
-				})
-			}
-			for _, position := range same {
-				// A driver that the user has named stands in for the one that is installed.
-				replaced := !l.named && slices.ContainsFunc(listings[:i], func(earlier *driverResult) bool {
-					return earlier.named && earlier.API == l.API && slices.ContainsFunc(devices[position].Routes, earlier.gave)
-				})
-				seen.route.Replaced = replaced
-				devices[position].Routes = append(devices[position].Routes, seen.route)
-			}
+// graphicsDriver describes the driver of one of some manifests. Its Files include those of its 32-bit twin.
+func graphicsDriver(api hardware.API, manifest icd.Manifest, all []icd.Manifest) hardware.Driver {
+	driver := hardware.Driver{
+		API:     api,
+		Kind:    hardware.OtherGraphics,
+		Library: manifest.Library,
+		Files:   []string{manifest.File},
+	}
+	if known := hardware.DriverIn(manifest.Library); known.Graphics {
+		driver.Kind = known.Kind
+	}
+	for _, other := range all {
+		if other.IsTwinOf(manifest.Library) {
+			driver.Files = append(driver.Files, other.File)
 		}
 	}
-	return devices
-}
-
-func (l *driverResult) gave(route hardware.Route) bool {
-	return route.API == l.API && route.Library == l.Library
-}
-
-// samePhysicalDevices goes by address, then by UUID, then by id and order. There are several where a card is listed in parts.
-func samePhysicalDevices(devices []hardware.Device, l *driverResult, place int) []int {
-	seen := l.devices[place]
-	if hardware.Type(seen.Type) == hardware.CPU {
-		return []int{0}
-	}
-	where := func(holds func(hardware.Device) bool) (positions []int) {
-		for i, device := range devices {
-			comparable := device.PCI == "" || seen.PCI == "" || device.PCI == seen.PCI
-			if device.IsRealGPU() && device.VendorID == seen.VendorID && comparable && holds(device) {
-				positions = append(positions, i)
-			}
-		}
-		return positions
-	}
-	if placed := where(func(device hardware.Device) bool { return seen.PCI != "" && device.PCI == seen.PCI }); placed != nil {
-		return placed
-	}
-	unique := seen.UUID != "" && l.count(func(other reportedDevice) bool { return other.UUID == seen.UUID }) == 1
-	hasUUID := func(route hardware.Route) bool { return unique && strings.TrimPrefix(route.UUID, "GPU-") == seen.UUID }
-	if named := where(func(device hardware.Device) bool { return slices.ContainsFunc(device.Routes, hasUUID) }); len(named) == 1 {
-		return named
-	}
-	if seen.route.Driver == hardware.NVIDIAGraphics && seen.UUID != "" { // it has CUDA's UUIDs, so this is another card
-		return nil
-	}
-	// Order means something only where both list all of the model.
-	isTwin := func(other reportedDevice) bool {
-		return other.VendorID == seen.VendorID && other.DeviceID == seen.DeviceID
-	}
-	twins := where(func(device hardware.Device) bool {
-		return device.DeviceID == seen.DeviceID || device.DeviceID == 0 && device.Name == seen.Name
-	})
-	if len(twins) != l.count(isTwin) {
-		return nil
-	}
-	before := driverResult{devices: l.devices[:place]}
-	return twins[before.count(isTwin):][:1]
+	return driver
 }

@@ -12,112 +12,129 @@ import (
 	"github.com/accel/accel/internal/pciid"
 )
 
-// A driver may number devices that it does not list, so a few indices past its count are tried too.
-const spareIndices = 4
+// intelLevelZeroDrivers lists the libraries that Level Zero's loader tries when no variable names any.
+var intelLevelZeroDrivers = []string{
+	"libze_intel_gpu.so.1", "libze_intel_gpu_legacy1.so.1", "libze_intel_vpu.so.1", "libze_intel_npu.so.1",
+}
 
-// learnIntel asks Intel's GPU drivers what their first answer left open.
-func (s *prober) learnIntel() {
-	inherited := s.inherited.Get(mask.Intel)
-	s.noteIntelConfigFile()
-	s.questionIntel(inherited)
-	if mask.IntelRestricts(inherited) {
-		s.inventory.IntelCountsUnlikeSlurm = slices.ContainsFunc(s.of(hardware.IntelGPU), s.countsUnlikeSlurm)
+// withoutIntelOverrides removes the variables that would distort the answer of Intel's driver. One of those for fp64
+// makes emulation look native. The prefixed masks would override the allocation, so a plan removes them too.
+func withoutIntelOverrides(env environ.List) environ.List {
+	return env.Without(slices.Concat(mask.IntelFP64Variables(), mask.IntelOverrides(mask.Intel))...)
+}
+
+// learnIntel asks Intel's GPU drivers again, for each device's entry in the mask and for fp64 emulation.
+func (p *prober) learnIntel() {
+	drivers := p.driversWithDevices(hardware.IntelGPU)
+	p.inventory.IntelConfigFile = p.intelConfigFile(drivers)
+	p.learnIntelDetails(drivers)
+	if mask.IntelRestricts(p.inherited.Get(mask.Intel)) {
+		p.inventory.IntelCountsUnlikeSlurm = slices.ContainsFunc(drivers, p.countsUnlikeSlurm)
 		return
 	}
-	// Drivers of different ages sort differently, and agree on PCI order. That order would change
-	// the meaning of an inherited mask, so only here can it be used.
-	if s.inherited.Get(mask.IntelPCIOrder) != "1" && slices.ContainsFunc(join(s.compute), masksDisagree) {
-		s.inventory.IntelPCIOrder = true
-		listings := s.of(hardware.IntelGPU)
-		for _, l := range listings {
-			l.question.Env = environ.List(l.question.Env).With(mask.IntelPCIOrder, "1")
+	// Drivers of different ages number the cards differently, but all can be told to use PCI order.
+	// That would change the meaning of an inherited mask, so it is done only without one.
+	if p.inherited.Get(mask.IntelPCIOrder) != "1" && slices.ContainsFunc(join(p.compute), intelMasksDisagree) {
+		p.inventory.IntelPCIOrder = true
+		for _, driver := range drivers {
+			driver.question.Env = environ.List(driver.question.Env).With(mask.IntelPCIOrder, "1")
 		}
-		s.list(listings)
-		s.questionIntel(inherited)
+		p.askAll(drivers)
+		p.learnIntelDetails(p.driversWithDevices(hardware.IntelGPU))
 	}
 }
 
-// noteIntelConfigFile checks whether such a file matters, since only some builds read one.
-func (s *prober) noteIntelConfigFile() {
+// intelConfigFile names a file in the working directory that makes a driver ignore its mask, or is "".
+// Only some builds read such a file, so each driver is tried with a mask that should hide everything.
+func (p *prober) intelConfigFile(drivers []*driverResult) string {
+	ignoresMask := func(driver *driverResult) bool {
+		return len(p.runner.askAgain(driver, map[string]string{mask.Intel: mask.Nothing})) > 0
+	}
 	files := mask.IntelConfigFiles()
-	if len(files) > 0 && slices.ContainsFunc(s.of(hardware.IntelGPU), func(l *driverResult) bool {
-		return len(s.runner.again(l, map[string]string{mask.Intel: mask.Nothing})) > 0
-	}) {
-		s.inventory.IntelConfigFile = files[0]
+	if len(files) > 0 && slices.ContainsFunc(drivers, ignoresMask) {
+		return files[0]
 	}
+	return ""
 }
 
-func (s *prober) questionIntel(inherited string) {
+func (p *prober) learnIntelDetails(drivers []*driverResult) {
 	var group sync.WaitGroup
-	for _, l := range s.of(hardware.IntelGPU) {
+	for _, driver := range drivers {
 		group.Go(func() {
-			s.learnEmulation(l)
-			if s.inventory.IntelConfigFile == "" {
-				s.learnIntelMasks(l, inherited)
+			p.learnFP64Emulation(driver)
+			if p.inventory.IntelConfigFile == "" {
+				p.learnIntelMasks(driver)
 			}
 		})
 	}
 	group.Wait()
 }
 
-func (s *prober) learnIntelMasks(l *driverResult, inherited string) {
-	if mask.IntelRestricts(inherited) {
-		s.runner.learnMasks(l, mask.Intel, mask.IntelByCard(inherited))
+// learnIntelMasks tries the entries of the inherited mask or, without one, each index.
+func (p *prober) learnIntelMasks(driver *driverResult) {
+	if inherited := p.inherited.Get(mask.Intel); mask.IntelRestricts(inherited) {
+		p.runner.learnMasks(driver, mask.Intel, mask.IntelByCard(inherited))
 		return
 	}
-	candidates := mask.Indices(len(l.devices) + spareIndices)
-	if listed := len(l.devices); !s.runner.learnMasks(l, mask.Intel, candidates[:listed]) {
-		s.runner.learnMasks(l, mask.Intel, candidates[listed:])
+	count := len(driver.devices)
+	indices := mask.Indices(count + spareIndices)
+	if !p.runner.learnMasks(driver, mask.Intel, indices[:count]) {
+		p.runner.learnMasks(driver, mask.Intel, indices[count:])
 	}
 }
 
-// learnEmulation finds out which of the GPUs without fp64 gain it from the emulation variables.
-func (s *prober) learnEmulation(l *driverResult) {
-	if !slices.ContainsFunc(l.devices, func(seen reportedDevice) bool { return !seen.FP64 }) {
+// learnFP64Emulation finds out which of the GPUs without fp64 gain it from the emulation variables.
+func (p *prober) learnFP64Emulation(driver *driverResult) {
+	if !slices.ContainsFunc(driver.devices, func(device reportedDevice) bool { return !device.FP64 }) {
 		return
 	}
 	switches := map[string]string{}
 	for _, name := range mask.IntelFP64Switches() {
 		switches[name] = "1"
 	}
-	emulating := s.runner.again(l, switches)
+	withFP64 := where(p.runner.askAgain(driver, switches), func(device reportedDevice) bool { return device.FP64 })
 	switchedOn := slices.ContainsFunc(mask.IntelFP64Variables(), func(name string) bool {
-		return name != "IGC_EnableDPEmulation" && s.inherited.Get(name) == "1" // that one tells only the compiler
+		onlyForCompiler := name == "IGC_EnableDPEmulation"
+		return !onlyForCompiler && p.inherited.Get(name) == "1"
 	})
-	for i := range l.devices {
-		seen := &l.devices[i]
-		seen.route.CanEmulateFP64 = !seen.FP64 &&
-			slices.ContainsFunc(emulating, func(other reportedDevice) bool { return other.FP64 && other.looksLike(*seen) })
-		if seen.route.CanEmulateFP64 && switchedOn {
-			seen.route.FP64 = hardware.EmulatedFP64
+	for i := range driver.devices {
+		device := &driver.devices[i]
+		device.route.CanEmulateFP64 = !device.FP64 && slices.ContainsFunc(withFP64, device.looksLike)
+		if device.route.CanEmulateFP64 && switchedOn {
+			device.route.FP64 = hardware.EmulatedFP64
 		}
 	}
 }
 
-// countsUnlikeSlurm reports whether the inherited mask shows something else when it is read as
-// Slurm meant it: whole cards, in PCI order.
-func (s *prober) countsUnlikeSlurm(l *driverResult) bool {
-	if s.inherited.Get(mask.IntelHierarchy) == "COMPOSITE" && s.inherited.Get(mask.IntelPCIOrder) == "1" {
+// countsUnlikeSlurm reports whether the inherited mask shows other devices when it is read as Slurm meant it:
+// as whole cards, in PCI order.
+func (p *prober) countsUnlikeSlurm(driver *driverResult) bool {
+	if p.inherited.Get(mask.IntelHierarchy) == "COMPOSITE" && p.inherited.Get(mask.IntelPCIOrder) == "1" {
 		return false
 	}
-	meant := s.runner.again(l, map[string]string{mask.IntelHierarchy: "COMPOSITE", mask.IntelPCIOrder: "1"})
-	return len(meant) != len(l.devices) || slices.ContainsFunc(l.devices, func(seen reportedDevice) bool {
-		return !slices.ContainsFunc(meant, func(other reportedDevice) bool { return other.looksLike(seen) && other.Tiles == seen.Tiles })
-	})
+	meant := p.runner.askAgain(driver, map[string]string{mask.IntelHierarchy: "COMPOSITE", mask.IntelPCIOrder: "1"})
+	wasNotMeant := func(device reportedDevice) bool {
+		return !slices.ContainsFunc(meant, func(other reportedDevice) bool {
+			return other.looksLike(device) && other.Tiles == device.Tiles
+		})
+	}
+	return len(meant) != len(driver.devices) || slices.ContainsFunc(driver.devices, wasNotMeant)
 }
 
-func masksDisagree(device hardware.Device) bool {
-	var masks []string
+// intelMasksDisagree reports whether two of Intel's drivers know a device by different entries in the mask.
+func intelMasksDisagree(device hardware.Device) bool {
+	var entries []string
 	for _, route := range device.Routes {
 		if route.Driver == hardware.IntelGPU && route.Mask != "" {
-			masks = append(masks, route.Mask)
+			entries = append(entries, route.Mask)
 		}
 	}
-	return len(slices.Compact(masks)) > 1
+	return len(slices.Compact(entries)) > 1
 }
 
-// intelPart reads a route's entry in the mask. A tile is a part only where the driver lists tiles as devices.
-// A card that the mask narrows to some of its tiles is still that card.
+// intelPart reads from a route's entry in the mask which part of its card a device is, and which tiles it covers.
+// A tile is a part only where the driver lists tiles as devices. A card that the mask narrows to some of its tiles is
+// still that card.
 func intelPart(device hardware.Device, route hardware.Route) (part string, tiles []int) {
 	const tilesOfACard = 2
 	listedByTile := route.Tiles == 0 && (device.Part != "" || pciid.HasTiles(device.DeviceID))

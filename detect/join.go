@@ -7,94 +7,108 @@ import (
 	"github.com/accel/accel/internal/hardware"
 )
 
-// join turns what each driver listed into devices. The first device is the CPU, still unnamed.
-func join(listings []*driverResult) []hardware.Device {
-	// The vendors' own drivers come first, so that a device is described by the one that knows best.
-	listings = slices.Clone(listings)
-	slices.SortStableFunc(listings, func(a, b *driverResult) int { return cmp.Compare(authority(a), authority(b)) })
-	devices := []hardware.Device{{Type: hardware.CPU}}
-	for _, l := range listings {
-		known := len(devices)
-		for _, seen := range l.devices {
-			same := sameDevices(devices[:known], l, seen)
+// cpuIndex is where the CPU stands among the joined devices, until they are sorted.
+const cpuIndex = 0
+
+// join merges what the compute drivers reported into devices, each with a route through every driver that reaches it.
+// The CPU is always among them, still unnamed.
+func join(drivers []*driverResult) []hardware.Device {
+	drivers = slices.Clone(drivers)
+	slices.SortStableFunc(drivers, func(a, b *driverResult) int { return cmp.Compare(joinOrder(a), joinOrder(b)) })
+	devices := []hardware.Device{cpuIndex: {Type: hardware.CPU}}
+	for _, driver := range drivers {
+		fromEarlierDrivers := len(devices)
+		for _, reported := range driver.devices {
+			same := sameDevices(devices[:fromEarlierDrivers], driver, reported)
 			if len(same) == 0 {
 				same = []int{len(devices)}
 				devices = append(devices, hardware.Device{
-					Name: seen.Name, Type: hardware.Type(seen.Type), Integrated: seen.Integrated && hardware.Type(seen.Type) == hardware.GPU,
-					VendorID: seen.VendorID, Memory: seen.Memory,
+					Name:       reported.Name,
+					Type:       reported.deviceType(),
+					Integrated: reported.Integrated && reported.deviceType() == hardware.GPU,
+					VendorID:   reported.VendorID,
+					Memory:     reported.Memory,
 				})
 			}
 			for _, i := range same {
-				device := &devices[i]
-				if device.Type != hardware.CPU {
-					device.PCI, device.DeviceID = cmp.Or(device.PCI, seen.PCI), cmp.Or(device.DeviceID, seen.DeviceID)
-					device.Memory = cmp.Or(device.Memory, seen.Memory)
-				}
-				device.Routes = append(device.Routes, seen.route)
+				addComputeRoute(&devices[i], reported)
 			}
 		}
 	}
 	return devices
 }
 
-func authority(l *driverResult) int {
+// joinOrder puts the vendors' own drivers first, so that a device is described by the driver that knows it best.
+func joinOrder(driver *driverResult) int {
 	switch {
-	case l.API != hardware.OpenCL:
+	case driver.API != hardware.OpenCL:
 		return 0
-	case hardware.DriverOf(l.Kind).VendorID != 0:
+	case hardware.DriverOf(driver.Kind).VendorID != 0:
 		return 1
 	}
 	return 2
 }
 
-// sameDevices finds the known device that a sighting is of. There are several only where this
-// driver shows as one card what another shows in parts.
-func sameDevices(devices []hardware.Device, l *driverResult, seen reportedDevice) []int {
-	if hardware.Type(seen.Type) == hardware.CPU && !seen.route.Emulator {
-		return []int{0}
+// addComputeRoute also fills in what earlier drivers did not say of the device.
+func addComputeRoute(device *hardware.Device, reported reportedDevice) {
+	if device.Type != hardware.CPU {
+		device.PCI = cmp.Or(device.PCI, reported.PCI)
+		device.DeviceID = cmp.Or(device.DeviceID, reported.DeviceID)
+		device.Memory = cmp.Or(device.Memory, reported.Memory)
 	}
-	var kin, candidates []int
-	for i, device := range devices {
-		if device.Type != hardware.Type(seen.Type) || device.VendorID != seen.VendorID || seen.route.Emulator || device.Type == hardware.CPU || device.IsEmulator() {
-			continue
-		}
-		kin = append(kin, i)
-		if !slices.ContainsFunc(device.Routes, func(route hardware.Route) bool { return route.API == l.API && route.Library == l.Library }) {
-			candidates = append(candidates, i)
-		}
+	device.Routes = append(device.Routes, reported.route)
+}
+
+// sameDevices returns the index of the known device that a driver has reported again, or nothing for a new device.
+// There are several only where this driver reports as one card what another reported in parts.
+func sameDevices(known []hardware.Device, driver *driverResult, reported reportedDevice) []int {
+	switch {
+	case reported.route.Emulator: // each emulator is a device of its own
+		return nil
+	case reported.deviceType() == hardware.CPU:
+		return []int{cpuIndex}
 	}
-	candidates = slices.DeleteFunc(candidates, func(i int) bool {
-		switch device := devices[i]; {
-		case device.DeviceID != 0 && seen.DeviceID != 0 && device.DeviceID != seen.DeviceID:
-			return true
-		case device.PCI != "" && seen.PCI != "":
-			return device.PCI != seen.PCI
-		case device.DeviceID != 0 && seen.DeviceID != 0:
-			return false
-		default: // only order is left, which means something only if both list all of the vendor's
-			return device.Name != seen.Name && len(kin) != l.count(func(other reportedDevice) bool { return other.VendorID == seen.VendorID })
-		}
-	})
-	if len(candidates) > 1 && seen.PCI != "" && devices[candidates[0]].PCI == seen.PCI && seen.route.Driver != hardware.NVIDIA &&
-		seen.route.Driver != hardware.ROCm && l.count(func(other reportedDevice) bool { return other.PCI == seen.PCI }) == 1 {
+	candidates := possibleMatches(known, driver, reported)
+	if len(candidates) > 1 && known[candidates[0]].PCI == reported.PCI && isWholeCard(driver, reported) {
 		return candidates
 	}
+	hasSameMaskEntry := func(route hardware.Route) bool {
+		return route.Driver == reported.route.Driver && route.Mask != "" && route.Mask == reported.route.Mask
+	}
 	for _, i := range candidates {
-		if slices.ContainsFunc(devices[i].Routes, func(route hardware.Route) bool {
-			return route.Driver == seen.route.Driver && route.Mask != "" && route.Mask == seen.route.Mask
-		}) {
+		if slices.ContainsFunc(known[i].Routes, hasSameMaskEntry) {
 			return []int{i}
 		}
 	}
-	return candidates[:min(1, len(candidates))]
+	return candidates[:min(1, len(candidates))] // devices that nothing tells apart are paired in order
 }
 
-func (l *driverResult) count(counts func(reportedDevice) bool) int {
-	total := 0
-	for _, seen := range l.devices {
-		if counts(seen) {
-			total++
-		}
+// possibleMatches returns the indices of the known devices that a reported one could be.
+func possibleMatches(known []hardware.Device, driver *driverResult, reported reportedDevice) []int {
+	isSameKind := func(device hardware.Device) bool {
+		return device.Type == reported.deviceType() && device.VendorID == reported.VendorID && !device.IsEmulator()
 	}
-	return total
+	isSameVendor := func(other reportedDevice) bool { return other.VendorID == reported.VendorID }
+	// Pairing by order alone means something only if both sides have all of the vendor's devices.
+	bothHaveAll := countWhere(known, isSameKind) == countWhere(driver.devices, isSameVendor)
+
+	return indicesWhere(known, func(device hardware.Device) bool {
+		alreadyPaired := slices.ContainsFunc(device.Routes, driver.provides)
+		bothHaveIDs := device.DeviceID != 0 && reported.DeviceID != 0
+		switch {
+		case !isSameKind(device), alreadyPaired, bothHaveIDs && device.DeviceID != reported.DeviceID:
+			return false
+		case device.PCI != "" && reported.PCI != "":
+			return device.PCI == reported.PCI
+		}
+		return bothHaveIDs || device.Name == reported.Name || bothHaveAll
+	})
+}
+
+// isWholeCard reports whether a reported device stands for everything at its address.
+// NVIDIA's and AMD's drivers report a slice or a partition under its card's address, even when they show only one.
+func isWholeCard(driver *driverResult, reported reportedDevice) bool {
+	mayBePart := reported.route.Driver == hardware.NVIDIA || reported.route.Driver == hardware.ROCm
+	atAddress := countWhere(driver.devices, func(other reportedDevice) bool { return other.PCI == reported.PCI })
+	return reported.PCI != "" && !mayBePart && atAddress == 1
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/accel/accel/internal/hardware"
 )
 
-// reportedKind tells a driver by what it says of itself. Vendor ids will not do: PoCL before 6.0
-// reports the PCI host bridge's.
+// reportedKind recognises a driver by the name of its platform. The vendor id alone will not do: PoCL before 6.0
+// reports that of the PCI host bridge.
 func reportedKind(api hardware.API, platform binding.Platform, device binding.Device) hardware.DriverKind {
 	named := func(part string) bool { return strings.Contains(platform.Name, part) }
 	intelGPU := hardware.FamilyOf(hardware.Type(device.Type), device.VendorID).Driver == hardware.IntelGPU
@@ -33,8 +33,8 @@ func reportedKind(api hardware.API, platform binding.Platform, device binding.De
 	return hardware.OtherDriver
 }
 
-// isEmulator tells the drivers that pass the CPU off as something else.
-func isEmulator(route hardware.Route, claimed hardware.Type) bool {
-	return hardware.DriverOf(route.Driver).Emulator || strings.Contains(route.Platform, "Oclgrind") ||
-		claimed == hardware.GPU && strings.Contains(route.Name, "llvmpipe")
+// isEmulator reports whether a route leads to the CPU, though the driver presents it as another device.
+func isEmulator(route hardware.Route, reportedType hardware.Type) bool {
+	isSoftwareGPU := reportedType == hardware.GPU && strings.Contains(route.Name, "llvmpipe")
+	return isSoftwareGPU || hardware.DriverOf(route.Driver).Emulator || strings.Contains(route.Platform, "Oclgrind")
 }

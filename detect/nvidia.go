@@ -21,95 +21,114 @@ const (
 	nvmlLibrary  = "libnvidia-ml.so.1"
 )
 
-// findNVIDIA has the drivers list the GPUs in the order in which the program would see them.
-func (s *prober) findNVIDIA() {
-	if path := s.find(cudaDriver); path != "" {
-		s.add(hardware.CUDA, path, nil, child.Question{Through: binding.CUDA, Library: path, Env: s.env})
+// findNVIDIA looks for CUDA's driver. It is asked in the inherited order, so it reports GPUs as a program sees them.
+func (p *prober) findNVIDIA() {
+	if path := p.findLibrary(cudaDriver); path != "" {
+		p.addCompute(hardware.CUDA, path, nil, child.Question{Through: binding.CUDA, Library: path, Env: p.env})
 	}
 }
 
 // learnNVIDIA gives each device its entry for CUDA_VISIBLE_DEVICES.
-func (s *prober) learnNVIDIA() {
-	listings := s.of(hardware.NVIDIA)
-	if len(listings) == 0 {
+func (p *prober) learnNVIDIA() {
+	drivers := p.driversWithDevices(hardware.NVIDIA)
+	if len(drivers) == 0 {
 		return
 	}
-	first := listings[0] // CUDA's, if that answered
-	entries := mask.Entries(s.inherited.Get(mask.CUDA))
-	if len(s.root.MIGInstances()) > 0 || slices.ContainsFunc(first.devices, isMIG) {
+	first := drivers[0] // CUDA's, if that answered, and otherwise OpenCL's
+	entries := mask.Entries(p.inherited.Get(mask.CUDA))
+	reportsSlice := slices.ContainsFunc(first.devices, func(device reportedDevice) bool { return isMIG(device.UUID) })
+	switch {
+	case reportsSlice || len(p.root.MIGInstances()) > 0:
 		if entries == nil {
-			entries = s.everyUUID(first)
+			entries = p.everyNVIDIAUUID(first)
 		}
-		for _, l := range listings {
-			s.listOneByOne(l, entries)
+		for _, driver := range drivers {
+			p.askOneByOne(driver, entries)
 		}
-		return
-	}
-	if first.API != hardware.CUDA {
-		if entries == nil { // the plan will number them by bus; an inherited mask keeps the order that it was written for
+	case first.API != hardware.CUDA:
+		// A plan numbers the GPUs in PCI order. An inherited mask keeps the order that it was written for.
+		if entries == nil {
 			first.question.Env = environ.List(first.question.Env).With(mask.CUDAOrder, "PCI_BUS_ID")
 			entries = mask.Indices(len(first.devices))
 		}
-		s.runner.learnMasks(first, mask.CUDA, entries)
-		return
-	}
-	if entries == nil {
-		entries = cudaEntries(first.devices, underMPS(s.inherited))
-	}
-	for i := range min(len(entries), len(first.devices)) { // CUDA lists in the order of its mask
-		first.devices[i].route.Mask = entries[i]
+		p.runner.learnMasks(first, mask.CUDA, entries)
+	default:
+		if entries == nil {
+			entries = cudaEntries(first.devices, underMPS(p.inherited))
+		}
+		for i := range min(len(entries), len(first.devices)) { // CUDA reports GPUs in the order of its mask
+			first.devices[i].route.Mask = entries[i]
+		}
 	}
 }
 
-// cudaEntries gives each GPU its place on the bus, which is its number under PCI_BUS_ID. MPS renumbers
-// them, and there, as without addresses, only a UUID will do.
-func cudaEntries(sightings []reportedDevice, renumbered bool) []string {
-	addresses := make([]string, len(sightings))
-	for i, seen := range sightings {
-		addresses[i] = seen.PCI
+// cudaEntries gives each GPU its rank in PCI order, which is its number under CUDA_DEVICE_ORDER=PCI_BUS_ID.
+// It gives UUIDs where the addresses do not settle that order, and under MPS, which numbers the GPUs anew.
+func cudaEntries(devices []reportedDevice, underMPS bool) []string {
+	var addresses []string
+	for _, device := range devices {
+		addresses = append(addresses, device.PCI)
 	}
 	slices.SortFunc(addresses, pciid.CompareAddresses)
 	addresses = slices.Compact(addresses)
-	placed := len(sightings) == 1 || len(addresses) == len(sightings) && !slices.Contains(addresses, "")
-	entries := make([]string, len(sightings))
-	for i, seen := range sightings {
-		if entries[i] = seen.UUID; placed && !renumbered {
-			entries[i] = strconv.Itoa(slices.Index(addresses, seen.PCI))
+	eachHasOwnAddress := len(addresses) == len(devices) && !slices.Contains(addresses, "")
+	numbersHold := !underMPS && (len(devices) == 1 || eachHasOwnAddress)
+
+	var entries []string
+	for _, device := range devices {
+		if numbersHold {
+			entries = append(entries, strconv.Itoa(slices.Index(addresses, device.PCI)))
+		} else {
+			entries = append(entries, device.UUID)
 		}
 	}
 	return entries
 }
 
-func (s *prober) everyUUID(l *driverResult) []string {
+// everyNVIDIAUUID lists the whole cards and MIG slices that NVML knows, and any more that a driver reported.
+func (p *prober) everyNVIDIAUUID(driver *driverResult) []string {
+	nvml := &driverResult{
+		Driver:   hardware.Driver{Library: nvmlLibrary},
+		question: child.Question{Through: binding.NVML, Library: nvmlLibrary, Env: p.env},
+	}
 	var uuids []string
-	nvml := child.Question{Through: binding.NVML, Library: nvmlLibrary, Env: s.env}
-	for _, seen := range slices.Concat(s.runner.again(&driverResult{Driver: hardware.Driver{Library: nvmlLibrary}, question: nvml}, nil), l.devices) {
-		if (strings.HasPrefix(seen.UUID, "GPU-") || isMIG(seen)) && !slices.Contains(uuids, seen.UUID) {
-			uuids = append(uuids, seen.UUID)
+	for _, device := range slices.Concat(p.runner.askAgain(nvml, nil), driver.devices) {
+		fitsInMask := strings.HasPrefix(device.UUID, "GPU-") || isMIG(device.UUID)
+		if fitsInMask && !slices.Contains(uuids, device.UUID) {
+			uuids = append(uuids, device.UUID)
 		}
 	}
 	return uuids
 }
 
-// listOneByOne replaces a listing on a node with MIG slices, of which a process is shown only some.
-func (s *prober) listOneByOne(l *driverResult, entries []string) {
-	together := l.devices
-	l.devices = nil
-	for i, left := range s.runner.under(l, mask.CUDA, entries) {
-		if len(left) != 1 {
+// askOneByOne replaces a driver's devices with those that it reports under each entry of the mask alone.
+// On a machine with MIG slices, one process is shown only some of the devices at a time.
+func (p *prober) askOneByOne(driver *driverResult, entries []string) {
+	together := driver.devices
+	driver.devices = nil
+	for i, visible := range p.runner.askUnderEach(driver, mask.CUDA, entries) {
+		if len(visible) != 1 {
 			continue
 		}
-		seen := left[0]
-		seen.route.Index = slices.IndexFunc(together, func(other reportedDevice) bool { return other.UUID == seen.UUID })
-		seen.route.Mask, seen.route.Alone = entries[i], l.API == hardware.CUDA && seen.route.Index < 0
-		if seen.route.Index < 0 || seen.UUID == "" {
-			seen.route.Index = len(together) + i
+		device := visible[0]
+		index := slices.IndexFunc(together, func(other reportedDevice) bool { return other.UUID == device.UUID })
+		device.route.Mask = entries[i]
+		device.route.Alone = driver.API == hardware.CUDA && index < 0
+		if index < 0 || device.UUID == "" {
+			index = len(together) + i
 		}
-		l.devices = append(l.devices, seen)
+		device.route.Index = index
+		driver.devices = append(driver.devices, device)
 	}
 }
 
-func isMIG(seen reportedDevice) bool { return strings.HasPrefix(seen.UUID, "MIG-") }
+// isMIG reports whether a UUID is that of a MIG slice.
+func isMIG(uuid string) bool { return strings.HasPrefix(uuid, "MIG-") }
+
+// underMPS looks for either way in which a CUDA program finds the MPS daemon.
+func underMPS(env environ.List) bool {
+	return env.Has("CUDA_MPS_PIPE_DIRECTORY") || machine.Root("").Exists("/tmp/nvidia-mps/control")
+}
 
 // leadsToNVIDIACard reports whether a node is that of a card. WSL2's counts, because Windows supplies NVIDIA's library
 // only when it has such a card.
@@ -117,16 +136,11 @@ func leadsToNVIDIACard(node machine.Node) bool {
 	return node.IsNVIDIACard() || node.Path == hardware.WSLNode
 }
 
-// addNVIDIAToKey covers what changes CUDA's answer and no file's time: the cards, their MIG slices, and MPS.
+// addNVIDIAToKey covers what changes CUDA's answer without changing any file: the cards, their MIG slices, and MPS.
 func addNVIDIAToKey(key *cache.Key, root machine.Root, env environ.List) {
 	if root.Exists(hardware.GPUFamily(pciid.NVIDIA).ControlNode) {
 		key.Text(root.NVIDIACards()...)
 		key.Text(root.MIGInstances()...)
 		key.Text(strconv.FormatBool(underMPS(env)))
 	}
-}
-
-// underMPS looks for either way in which a CUDA program finds the MPS daemon.
-func underMPS(env environ.List) bool {
-	return env.Has("CUDA_MPS_PIPE_DIRECTORY") || machine.Root("").Exists("/tmp/nvidia-mps/control")
 }

@@ -33,60 +33,76 @@ type Observation struct {
 	Devices []hardware.Device
 }
 
-// Observe asks each API's real loader, with all its drivers together, as a program started in
-// options.Env would. It uses the loaders that options.Command links, and never the cache.
+// Observe asks each API's real loader, with all its drivers together, as a program started in options.Env would.
+// It uses the loaders that options.Command links, and never the cache.
 func Observe(options Options) []Observation {
-	asker := newAsker(options.Timeout)
-	defer asker.announceDelay(options.Waiting)()
-	dirs := linker.Inspect(options.Command, options.Env).Dirs
-	var prefixDirs []string
-	for _, prefix := range icd.Prefixes(options.Env, options.Command) {
-		prefixDirs = append(prefixDirs, prefix+"/lib")
-	}
-	find := func(name string) string { return cmp.Or(linker.Find(name, dirs), linker.FindIn(name, prefixDirs)) }
-	observations := []Observation{
-		{API: hardware.OpenCL, Library: find("libOpenCL.so.1")},
-		{API: hardware.LevelZero, Library: find(levelZeroLoader)},
-		{API: hardware.CUDA, Library: find(cudaDriver)},
-		{API: hardware.HIP, Library: linker.FindHIP(append(dirs, prefixDirs...))},
-	}
-	observations = append(observations, Observation{API: hardware.Vulkan, Library: preloaded(options.Env, vulkanLoader, find(vulkanLoader))},
-		Observation{API: hardware.EGL, Library: find(eglLoader)})
-	through := map[hardware.API]binding.Interface{
-		hardware.OpenCL: binding.OpenCLLoader, hardware.LevelZero: binding.LevelZero, hardware.CUDA: binding.CUDA, hardware.HIP: binding.HIP,
-		hardware.Vulkan: binding.VulkanLoader, hardware.EGL: binding.EGL,
-	}
+	runner := newRunner(options.Timeout)
+	defer runner.announceDelay(options.Waiting)()
+	loaders := findLoaders(options)
+	skipGraphics := slices.Contains(options.Unasked, hardware.OtherGraphics)
+
+	observations := make([]Observation, len(loaders))
 	var group sync.WaitGroup
-	for i := range observations {
-		if o := &observations[i]; o.Library != "" && (!o.API.IsGraphics() || !slices.Contains(options.Unasked, hardware.OtherGraphics)) {
-			group.Go(func() {
-				o.take(asker.ask(o.Library, child.Question{Through: through[o.API], Library: o.Library, Env: options.Env}))
-			})
+	for i, loader := range loaders {
+		observations[i] = Observation{API: loader.api, Library: loader.library}
+		if loader.library == "" || loader.api.IsGraphics() && skipGraphics {
+			continue
 		}
+		question := child.Question{Through: loader.through, Library: loader.library, Env: options.Env}
+		group.Go(func() { observations[i].setAnswer(runner.ask(loader.library, question)) })
 	}
 	group.Wait()
 	return observations
 }
 
-func (o *Observation) take(answer binding.Answer, err error) {
+// apiLoader is the library through which programs use an API, and how to ask it.
+type apiLoader struct {
+	api     hardware.API
+	through binding.Interface
+	// library is "" if the machine has none.
+	library string
+}
+
+// findLoaders finds each API's loader where options.Command would, or else in an installation such as conda's.
+func findLoaders(options Options) []apiLoader {
+	dirs := linker.Inspect(options.Command, options.Env).Dirs
+	prefixDirs := libraryDirsOf(icd.Prefixes(options.Env, options.Command))
+	find := func(name string) string { return cmp.Or(linker.Find(name, dirs), linker.FindIn(name, prefixDirs)) }
+	return []apiLoader{
+		{hardware.OpenCL, binding.OpenCLLoader, find("libOpenCL.so.1")},
+		{hardware.LevelZero, binding.LevelZero, find(levelZeroLoader)},
+		{hardware.CUDA, binding.CUDA, find(cudaDriver)},
+		{hardware.HIP, binding.HIP, linker.FindHIP(slices.Concat(dirs, prefixDirs))},
+		{hardware.Vulkan, binding.VulkanLoader, cmp.Or(preloaded(options.Env, vulkanLoader), find(vulkanLoader))},
+		{hardware.EGL, binding.EGL, find(eglLoader)},
+	}
+}
+
+func (o *Observation) setAnswer(answer binding.Answer, err error) {
 	if err != nil {
-		o.Failure, o.Fatal = err.Error(), answer.LoadError == "" && answer.Error == ""
+		o.Failure = err.Error()
+		o.Fatal = answer.LoadError == "" && answer.Error == "" // the child crashed or hung before it could say why
 	}
 	for _, platform := range answer.Platforms {
-		for _, seen := range platform.Devices {
+		for _, device := range platform.Devices {
 			o.Devices = append(o.Devices, hardware.Device{
-				Name: seen.Name, Type: hardware.Type(seen.Type), VendorID: seen.VendorID, DeviceID: seen.DeviceID, PCI: seen.PCI, UUID: seen.UUID,
+				Name:     device.Name,
+				Type:     hardware.Type(device.Type),
+				VendorID: device.VendorID,
+				DeviceID: device.DeviceID,
+				PCI:      device.PCI,
+				UUID:     device.UUID,
 			})
 		}
 	}
 }
 
-// preloaded is the library in LD_PRELOAD that stands in for a name, or else the one that was found.
-func preloaded(env environ.List, name, found string) string {
+// preloaded returns the library in LD_PRELOAD that stands in for the one with this name, or "".
+func preloaded(env environ.List, name string) string {
 	for library := range strings.FieldsSeq(strings.ReplaceAll(env.Get("LD_PRELOAD"), ":", " ")) {
 		if strings.HasPrefix(filepath.Base(library), strings.TrimSuffix(name, ".1")) {
 			return library
 		}
 	}
-	return found
+	return ""
 }

@@ -3,7 +3,6 @@ package detect
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/accel/accel/detect/internal/binding"
@@ -13,79 +12,46 @@ import (
 	"github.com/accel/accel/internal/variables"
 )
 
-func (s *prober) findOpenCL() {
-	sources := s.places.sources
-	// Containers are given NVIDIA's library, and seldom its .icd file.
-	if s.inherited.Get(variables.OpenCLVendors) == "" && s.find(nvidiaOpenCL) != "" {
+// findOpenCL looks for the drivers that any OpenCL loader would load. Each is to be asked alone, without a loader.
+func (p *prober) findOpenCL() {
+	sources := p.paths.openCL
+	// A container is given NVIDIA's library, but seldom its .icd file.
+	if p.inherited.Get(variables.OpenCLVendors) == "" && p.findLibrary(nvidiaOpenCL) != "" {
 		sources = append(slices.Clone(sources), icd.Source{Library: nvidiaOpenCL})
 	}
-	entries := icd.Read(sources, s.inherited)
+	entries := icd.Read(sources, p.inherited)
 	for i, entry := range entries {
-		s.watch(entry.Library, entry.Path)
-		s.watch(entry.PrefixDirs()...)
+		p.watch(entry.Library, entry.Path)
+		p.watch(entry.PrefixDirs()...)
 		if entry.IsLoader || entry.Repeats >= 0 {
 			continue
 		}
-		var files []string
-		for j, other := range entries {
-			if other.File != "" && (j == i || other.Repeats == i) {
-				files = append(files, other.File)
-			}
-		}
-		// One that was not found is still tried, for the linker's own words.
+		// A library that was not found is still tried, so that the failure is in the linker's own words.
 		library := cmp.Or(entry.Path, entry.Library)
-		l := s.add(hardware.OpenCL, library, files, child.Question{Through: binding.OpenCLDriver, Library: library, Env: s.env})
-		l.missing = entry.Path == ""
-		if entry.Err != nil && !l.Skipped {
-			l.failure = strings.TrimPrefix(entry.Err.Error(), entry.File+" ")
-			if l.failure == entry.Err.Error() {
-				l.failure = "cannot be read: " + l.failure
-			}
+		question := child.Question{Through: binding.OpenCLDriver, Library: library, Env: p.env}
+		driver := p.addCompute(hardware.OpenCL, library, filesNaming(entries, i), question)
+		driver.failureLasts = entry.Path == ""
+		if entry.Err != nil && !driver.Skipped {
+			driver.failure = unreadableICD(entry)
 		}
 	}
 }
 
-// learnPoCL notes the word in POCL_DEVICES for each device. "pthread" is the one for the CPU that
-// every version knows.
-func (s *prober) learnPoCL() {
-	for _, l := range s.of(hardware.PoCL) {
-		for i := range l.devices {
-			seen := &l.devices[i]
-			if hardware.Type(seen.Type) != hardware.CPU {
-				seen.route.Mask = hardware.GPUFamily(seen.VendorID).PoCLDriver
-				continue
-			}
-			seen.route.Mask = "pthread"
-			for _, word := range []string{"basic", "cpu-minimal", "cpu-tbb"} {
-				if strings.HasPrefix(seen.Name, word) {
-					seen.route.Mask = word
-				}
-			}
+// filesNaming lists the .icd files that name the library of the entry at an index.
+func filesNaming(entries []icd.Entry, index int) []string {
+	var files []string
+	for i, entry := range entries {
+		if entry.File != "" && (i == index || entry.Repeats == index) {
+			files = append(files, entry.File)
 		}
 	}
+	return files
 }
 
-// learnRusticl tries RUSTICL_ENABLE=DRIVER:INDEX for each Mesa driver that may be behind a device.
-func (s *prober) learnRusticl() {
-	for _, l := range s.of(hardware.Rusticl) {
-		if len(l.devices) == 1 {
-			continue
-		}
-		var values []string
-		for _, seen := range l.devices {
-			for index := range len(l.devices) + spareIndices {
-				if value := mesaDriver(seen) + ":" + strconv.Itoa(index); !slices.Contains(values, value) {
-					values = append(values, value)
-				}
-			}
-		}
-		s.runner.learnMasks(l, variables.RusticlDevices, values)
+// unreadableICD words an entry's error to complete a sentence that starts with the file's name.
+func unreadableICD(entry icd.Entry) string {
+	if rest, startsWithName := strings.CutPrefix(entry.Err.Error(), entry.File+" "); startsWithName {
+		return rest
 	}
-}
-
-func mesaDriver(seen reportedDevice) string {
-	if strings.HasPrefix(seen.Name, "zink") {
-		return "zink"
-	}
-	return cmp.Or(hardware.GPUFamily(seen.VendorID).MesaDriver, "llvmpipe")
+	return "cannot be read: " + entry.Err.Error()
 }

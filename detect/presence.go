@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/accel/accel/internal/hardware"
-	"github.com/accel/accel/internal/linker"
 	"github.com/accel/accel/internal/machine"
 )
 
@@ -53,12 +52,4 @@ func (p *prober) vendorsPresent(cards []machine.Card) []uint32 {
 	}
 	slices.Sort(present)
 	return slices.Compact(present)
-}
-
-// systemRuntimes spares each launch a search of the linker's cache, which the cache's key covers.
-func systemRuntimes() []string {
-	return slices.DeleteFunc([]string{
-		"libsycl.so.5", "libsycl.so.6", "libsycl.so.7", "libsycl.so.8", "libsycl.so.9",
-		"libamdhip64.so.3", "libamdhip64.so.4", "libamdhip64.so.5",
-	}, func(name string) bool { return linker.Find(name, nil) == "" })
 }

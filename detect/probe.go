@@ -14,26 +14,27 @@ import (
 	"github.com/accel/accel/internal/privatedir"
 )
 
-// Options says where to look, and as whom.
+// Options says where to look for drivers, and how to ask them.
 type Options struct {
-	// Env is the environment that the drivers are asked in. The cache's place and
-	// ACCEL_SYSROOT are read from it too.
+	// Env is the environment that the drivers are asked in. It also gives the cache's directory and ACCEL_SYSROOT.
 	Env []string
 	// Timeout is how long each driver may take to answer.
 	Timeout time.Duration
 	// AlsoKeyedOn names variables that may change an answer, beside those known to.
 	AlsoKeyedOn []string
 	// Command is the absolute path of the program to be run, whose prefix may hold drivers, or "".
-	Command     string
+	Command string
+	// ICDPaths and SkipDrivers are the keys icd_paths and skip_drivers of the profile files.
 	ICDPaths    []string
 	SkipDrivers []string
 	// Unasked lists kinds of driver whose devices are of no interest. They may be left out, as skipped ones are.
 	Unasked []hardware.DriverKind
-	// Matters, if not nil, tells the drivers for which an empty answer is worth asking again.
+	// Matters reports whether a driver that should have had devices, and had none, is worth asking again soon.
+	// If it is nil, every such driver is.
 	Matters func(kind hardware.DriverKind, file string) bool
 	// Started is when this process began. An answer from since then does not count as cached.
 	Started time.Time
-	// Refresh refuses a cached answer.
+	// Refresh refuses an answer that was cached before Started.
 	Refresh bool
 	// Waiting, if not nil, is told once of the drivers that are slow to answer.
 	Waiting func(drivers []string)
@@ -46,11 +47,11 @@ func ServeChild(args []string) (served bool) { return child.Serve(args) }
 // Probe returns what is present. A driver that fails becomes a Problem.
 func Probe(options Options) *hardware.Inventory {
 	env := environ.List(options.Env)
-	places := findPlaces(options)
+	paths := findSearchPaths(options)
 	if env.Has("NEOReadDebugKeys") { // it makes Intel's driver read hundreds of variables, which no key could cover
-		return &newProber(options, places).run().Inventory
+		return &newProber(options, paths).run().Inventory
 	}
-	complete := cache.Entry{Dirs: privatedir.Candidates(env), Key: cacheKey(options, places)}
+	complete := cache.Entry{Dirs: privatedir.Candidates(env), Key: cacheKey(options, paths)}
 	entry := complete
 	entry.Variant = variantWithout(options.Unasked)
 	inventory := cachedInventory(entry, options)
@@ -66,7 +67,7 @@ func Probe(options Options) *hardware.Inventory {
 	if inventory := cachedInventory(entry, options); inventory != nil {
 		return inventory // another process probed while this one waited
 	}
-	result := newProber(options, places).run()
+	result := newProber(options, paths).run()
 	result.Inventory.Stamp = entry.Key + result.WatchedKey
 	if options.Refresh || entry.Variant == 0 {
 		entry.Forget() // or an older variant would be read in place of this result

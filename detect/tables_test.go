@@ -2,7 +2,6 @@ package detect
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -11,9 +10,10 @@ import (
 	"github.com/accel/accel/internal/pciid"
 )
 
-// listed makes a driver's listing from words such as "a/5693/03": a name, a device id and a bus, of which the last two may be empty.
-func listed(api hardware.API, platform string, vendorID uint32, words string) *driverResult {
-	l := &driverResult{Driver: hardware.Driver{API: api, Library: string(api) + platform}}
+// driverWith makes a driver's result from words such as "a/5693/03": a name, a device id and a bus.
+// The last two may be empty.
+func driverWith(api hardware.API, platform string, vendorID uint32, words string) *driverResult {
+	driver := &driverResult{Driver: hardware.Driver{API: api, Library: string(api) + platform}}
 	answer := binding.Platform{Name: platform}
 	for word := range strings.FieldsSeq(words) {
 		fields := strings.Split(word, "/")
@@ -24,8 +24,8 @@ func listed(api hardware.API, platform string, vendorID uint32, words string) *d
 		}
 		answer.Devices = append(answer.Devices, device)
 	}
-	l.take(binding.Answer{Platforms: []binding.Platform{answer}})
-	return l
+	driver.setAnswer(binding.Answer{Platforms: []binding.Platform{answer}})
+	return driver
 }
 
 func TestJoin(t *testing.T) {
@@ -41,8 +41,11 @@ func TestJoin(t *testing.T) {
 		"tiles to tiles, each once, in order": {"a/1/03 b/1/03", "A/1/03 B/1/03", "a+A b+B"},
 	} {
 		var got []string
-		listings := []*driverResult{listed(hardware.OpenCL, "Intel", pciid.Intel, c.openCL), listed(hardware.LevelZero, "", pciid.Intel, c.levelZero)}
-		for _, device := range join(listings)[1:] {
+		drivers := []*driverResult{
+			driverWith(hardware.OpenCL, "Intel", pciid.Intel, c.openCL),
+			driverWith(hardware.LevelZero, "", pciid.Intel, c.levelZero),
+		}
+		for _, device := range join(drivers)[1:] {
 			var names []string
 			for _, route := range device.Routes {
 				names = append(names, route.Name)
@@ -57,7 +60,7 @@ func TestJoin(t *testing.T) {
 
 func TestCUDAEntries(t *testing.T) {
 	for _, c := range []struct {
-		listed   string
+		devices  string
 		underMPS bool
 		want     string
 	}{
@@ -67,14 +70,16 @@ func TestCUDAEntries(t *testing.T) {
 		{"a//17 b//17", false, "GPU-a GPU-b"},
 		{"a//", false, "0"},
 	} {
-		if got := cudaEntries(listed(hardware.CUDA, "", pciid.NVIDIA, c.listed).devices, c.underMPS); strings.Join(got, " ") != c.want {
+		got := cudaEntries(driverWith(hardware.CUDA, "", pciid.NVIDIA, c.devices).devices, c.underMPS)
+		if strings.Join(got, " ") != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}
 	}
 }
 
 func TestReportedKind(t *testing.T) {
-	intelGPU, cpu := binding.Device{Type: "gpu", VendorID: pciid.Intel}, binding.Device{Type: "cpu", VendorID: pciid.Intel}
+	intelGPU := binding.Device{Type: "gpu", VendorID: pciid.Intel}
+	cpu := binding.Device{Type: "cpu", VendorID: pciid.Intel}
 	for _, c := range []struct {
 		platform binding.Platform
 		device   binding.Device
@@ -94,8 +99,8 @@ func TestReportedKind(t *testing.T) {
 
 func TestCacheKey(t *testing.T) {
 	key := func(keyedOn string, env ...string) string {
-		options := Options{Env: slices.Concat(env, []string{"ACCEL_SYSROOT=/nowhere"}), AlsoKeyedOn: strings.Fields(keyedOn)}
-		return cacheKey(options, findPlaces(options))
+		options := Options{Env: append(env, "ACCEL_SYSROOT=/nowhere"), AlsoKeyedOn: strings.Fields(keyedOn)}
+		return cacheKey(options, findSearchPaths(options))
 	}
 	for name, c := range map[string]struct {
 		a, b string
@@ -104,7 +109,7 @@ func TestCacheKey(t *testing.T) {
 		"a variable that no driver reads": {key(""), key("", "SLURM_PROCID=3"), true},
 		"the order of variables":          {key("", "ZE_A=1", "ZE_B=1"), key("", "ZE_B=1", "ZE_A=1"), true},
 		"an empty mask":                   {key(""), key("", "HIP_VISIBLE_DEVICES="), false},
-		"a family's member":               {key(""), key("", "HSA_OVERRIDE_GFX_VERSION=11.0.0"), false},
+		"a variable known by its prefix":  {key(""), key("", "HSA_OVERRIDE_GFX_VERSION=11.0.0"), false},
 		"a profile's variable":            {key("A", "A=1"), key("A", "A=2"), false},
 		"a profile's unset":               {key("", "A=1"), key("A"), false},
 	} {

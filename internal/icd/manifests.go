@@ -27,18 +27,18 @@ type Manifest struct {
 	Err   error
 }
 
-// Place is a manifest, or a directory of them.
-type Place struct {
+// SearchPath is a manifest, or a directory of them.
+type SearchPath struct {
 	Path  string
 	Named bool
 }
 
-// VulkanPlaces lists where any loader looks. A variable adds to the usual places, where for the loader it would
+// VulkanSearchPaths lists where any loader looks. A variable adds to the usual places, where for the loader it would
 // replace them: it is mostly an earlier choice of device.
-func VulkanPlaces(env environ.List, prefixes []string) []Place {
+func VulkanSearchPaths(env environ.List, prefixes []string) []SearchPath {
 	places := named(cmp.Or(env.Get(variables.VulkanDrivers), env.Get(variables.VulkanDriversOld)), env.Get(variables.VulkanMoreDrivers))
 	for _, dir := range VulkanDirs(env, prefixes) {
-		places = append(places, Place{Path: dir + "/icd.d"})
+		places = append(places, SearchPath{Path: dir + "/icd.d"})
 	}
 	return places
 }
@@ -61,24 +61,24 @@ func VulkanDirs(env environ.List, prefixes []string) []string {
 	return dirs
 }
 
-// EGLPlaces is VulkanPlaces for glvnd.
-func EGLPlaces(env environ.List) []Place {
+// EGLSearchPaths is VulkanSearchPaths for glvnd.
+func EGLSearchPaths(env environ.List) []SearchPath {
 	root := machine.RootOf(env)
 	return append(named(env.Get(variables.EGLVendors), env.Get(variables.EGLVendorDirs)),
-		Place{Path: root.Path("/etc/glvnd/egl_vendor.d")}, Place{Path: root.Path("/usr/share/glvnd/egl_vendor.d")})
+		SearchPath{Path: root.Path("/etc/glvnd/egl_vendor.d")}, SearchPath{Path: root.Path("/usr/share/glvnd/egl_vendor.d")})
 }
 
-func named(lists ...string) (places []Place) {
+func named(lists ...string) (places []SearchPath) {
 	for path := range strings.FieldsFuncSeq(strings.Join(lists, ":"), func(r rune) bool { return r == ':' }) {
 		if absolute, err := filepath.Abs(path); err == nil {
-			places = append(places, Place{absolute, true})
+			places = append(places, SearchPath{absolute, true})
 		}
 	}
 	return places
 }
 
 // ReadManifests passes over one that is not there, as the loaders do.
-func ReadManifests(places []Place) []Manifest {
+func ReadManifests(places []SearchPath) []Manifest {
 	var manifests []Manifest
 	for _, place := range places {
 		files := []string{place.Path}

@@ -1,0 +1,33 @@
+package detect
+
+import (
+	"github.com/accel/accel/internal/icd"
+	"github.com/accel/accel/internal/linker"
+)
+
+// searchPaths says where drivers and loaders are registered. It is cheap enough to work out at every launch.
+type searchPaths struct {
+	openCL      []icd.Source
+	vulkan, egl []icd.SearchPath
+	// levelZeroLoader is the one that an installation such as a conda environment brings, or "" for the system's.
+	levelZeroLoader string
+}
+
+func findSearchPaths(options Options) searchPaths {
+	prefixes := icd.Prefixes(options.Env, options.Command)
+	paths := searchPaths{
+		openCL: icd.Sources(options.Env, options.ICDPaths, prefixes),
+		vulkan: icd.VulkanSearchPaths(options.Env, prefixes),
+		egl:    icd.EGLSearchPaths(options.Env),
+	}
+	paths.levelZeroLoader = linker.FindIn(levelZeroLoader, libraryDirsOf(prefixes))
+	return paths
+}
+
+func libraryDirsOf(prefixes []string) []string {
+	var dirs []string
+	for _, prefix := range prefixes {
+		dirs = append(dirs, prefix+"/lib")
+	}
+	return dirs
+}
