@@ -3,7 +3,8 @@ package bytesize
 
 import "strconv"
 
-// Format rounds down to a tenth of the unit, so that the figure shown passes as a min_memory.
+// Format writes an amount such as "7.9 GiB", or "-" for 0. It rounds down to a tenth of the unit, so that a device
+// matches a min_memory of the figure that is shown for it.
 func Format(bytes uint64) string {
 	if bytes == 0 {
 		return "-"

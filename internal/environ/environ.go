@@ -10,7 +10,7 @@ import (
 // List holds NAME=VALUE entries. Only Set and Unset change the receiver.
 type List []string
 
-// Lookup tells a variable that is empty from one that is not set.
+// Lookup returns a variable's value, and whether it is set, if only to "".
 func (l List) Lookup(name string) (value string, set bool) {
 	for _, entry := range l {
 		if defines(entry, name) {
@@ -32,14 +32,14 @@ func (l List) Has(name string) bool {
 	return set
 }
 
-// With sets a variable, in its place if it has one.
+// With returns a copy in which a variable is set. One that was set already stays where it was in the list.
 func (l List) With(name, value string) List {
 	edited := slices.Clone(l)
 	edited.Set(name, value)
 	return edited
 }
 
-// Without removes variables.
+// Without returns a copy that lacks some variables.
 func (l List) Without(names ...string) List {
 	return slices.DeleteFunc(slices.Clone(l), func(entry string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return defines(entry, name) })
@@ -62,12 +62,13 @@ func defines(entry, name string) bool {
 	return len(entry) > len(name) && entry[len(name)] == '=' && strings.HasPrefix(entry, name)
 }
 
-// Set is With for a list that the caller has to itself.
+// Set is With, but changes the list itself, which must not be shared.
 func (l *List) Set(name, value string) {
 	found := false
 	for i, entry := range *l {
 		if defines(entry, name) {
-			(*l)[i], found = name+"="+value, true
+			(*l)[i] = name + "=" + value
+			found = true
 		}
 	}
 	if !found {
@@ -75,7 +76,7 @@ func (l *List) Set(name, value string) {
 	}
 }
 
-// Unset is Without for such a list.
+// Unset is Without, but changes the list itself, which must not be shared.
 func (l *List) Unset(name string) {
 	*l = slices.DeleteFunc(*l, func(entry string) bool { return defines(entry, name) })
 }

@@ -24,7 +24,7 @@ type ID struct {
 	Card string
 	// Part names a tile, a slice or a partition that the driver lists as a device. It is "" for a whole card.
 	Part string
-	// Twin counts the earlier devices that nothing tells from this one. It is almost always 0.
+	// Twin counts the earlier devices that have the same Card and Part. It is almost always 0.
 	Twin int
 }
 
@@ -42,22 +42,22 @@ type Device struct {
 	Part string
 	// Tiles lists those of its card's tiles that the device stands for. It is empty for a whole card.
 	Tiles []int
-	// Partition marks one of an AMD card, also where a mask hides the others.
+	// Partition marks a partition of an AMD card, even if a mask hides the card's other partitions.
 	Partition bool
 	Memory    uint64
 	// NearCPUs is the CPU list of the device's NUMA node, or "".
 	NearCPUs string
 	// Denied is why the device must not be chosen though a driver shows it, or "".
 	Denied string
-	// UUID is the one that its best driver gives, or "".
+	// UUID is the one that the first of its routes gives, or "".
 	UUID string
 	// Nodes lists the device nodes that are its own, or its card's.
 	Nodes []string
-	// Routes has those of graphics last.
+	// Routes lists the ways to reach it: the best driver's first, and those for graphics last.
 	Routes []Route
 }
 
-// ComputeRoutes leaves out those of graphics.
+// ComputeRoutes returns the routes that are not for graphics.
 func (d Device) ComputeRoutes() []Route {
 	count := len(d.Routes)
 	for count > 0 && d.Routes[count-1].API.IsGraphics() {
@@ -66,18 +66,20 @@ func (d Device) ComputeRoutes() []Route {
 	return d.Routes[:count:count]
 }
 
-// Route returns the device's way in an API that its best driver gives.
+// Route returns the device's route through an API. If several drivers offer one, it is the best driver's.
 func (d Device) Route(api API) (route Route, found bool) {
-	if i := slices.IndexFunc(d.Routes, func(route Route) bool { return route.API == api }); i >= 0 {
-		return d.Routes[i], true
+	for _, route := range d.Routes {
+		if route.API == api {
+			return route, true
+		}
 	}
 	return Route{}, false
 }
 
-// IsRealGPU leaves out the emulators that pass the CPU off as one.
+// IsRealGPU reports whether the device is a GPU, and not an emulator that presents the CPU as one.
 func (d Device) IsRealGPU() bool { return d.Type == GPU && !d.IsEmulator() }
 
-// IsEmulator reports whether the device is the CPU passed off as something else.
+// IsEmulator reports whether the device is the CPU, presented by a driver as something else.
 func (d Device) IsEmulator() bool {
 	return slices.ContainsFunc(d.Routes, func(route Route) bool { return route.Emulator })
 }
@@ -99,7 +101,7 @@ func (d Device) Class() int {
 // IsHost reports whether the device is the CPU, or an emulator that runs on it. Those are never claimed or busy.
 func (d Device) IsHost() bool { return d.Type == CPU || d.IsEmulator() }
 
-// Label names the device in a message, where twins must be told apart.
+// Label names the device in a message, with its address, so that cards of one model can be told apart.
 func (d Device) Label() string {
 	if where := strings.TrimSpace(d.PCI + " " + d.Part); where != "" {
 		return d.Name + " at " + where

@@ -7,10 +7,10 @@ import (
 	"github.com/accel/accel/internal/pciid"
 )
 
-// DriverKind is whose driver a library is. The values are those of the profile key "driver".
+// DriverKind says whose driver a library is. The values are those of the profile key "driver".
 type DriverKind string
 
-// The kinds. Other is a driver that accel does not know.
+// The kinds. OtherDriver is a driver that accel does not know.
 const (
 	IntelGPU     DriverKind = "intel-gpu"
 	IntelCPU     DriverKind = "intel-cpu"
@@ -23,23 +23,23 @@ const (
 	OtherDriver  DriverKind = "other"
 )
 
-// DriverInfo is a kind of driver.
+// DriverInfo is what accel knows of one kind of driver.
 type DriverInfo struct {
 	// Kind is the value of the profile key "driver".
 	Kind DriverKind
-	// Libraries holds, between spaces, how the names of its files start, in lower case.
+	// Libraries holds the prefixes of its libraries' file names, in lower case and separated by spaces.
 	Libraries string
-	// Type is that of the devices that it is installed for.
+	// Type is the type of the devices that people install it for.
 	Type Type
-	// VendorID is set for a vendor's own GPU driver, which lists no other's.
+	// VendorID is set for a driver that lists only this vendor's GPUs.
 	VendorID uint32
-	// GPUsOnly means that it lists nothing else, and AnyGPU that it may list any vendor's.
+	// GPUsOnly means that it lists nothing but GPUs, and AnyGPU that it may list those of any vendor.
 	GPUsOnly, AnyGPU bool
-	// Rank orders the drivers of one device, the lowest first. The makers' own have 0.
+	// Rank orders the drivers of one device, the best and lowest first. The vendors' own have 0.
 	Rank int
 	// BannedByDPCPP means that DPC++ leaves out its OpenCL platform, whatever the allowlist says.
 	BannedByDPCPP bool
-	// Emulator means that it passes the CPU off as something else.
+	// Emulator means that it presents the CPU as another device.
 	Emulator bool
 	// Graphics marks a driver of Vulkan or EGL, which no profile can name.
 	Graphics bool
@@ -52,31 +52,37 @@ const (
 	OtherGraphics  = "other-graphics"
 )
 
-// KnownDrivers lists the drivers that accel knows, and must not be changed.
+// KnownDrivers lists the drivers that accel knows. The caller must not change the result.
 func KnownDrivers() []DriverInfo { return knownDrivers }
 
 var knownDrivers = []DriverInfo{
-	{Kind: "pocl", Libraries: "libpocl", Type: "cpu", AnyGPU: true, Rank: 1},
-	{Kind: "intel-cpu", Libraries: "libintelocl", Type: "cpu"},
-	{Kind: "intel-gpu", Libraries: "libigdrcl libze_intel_gpu", Type: "gpu", GPUsOnly: true, VendorID: pciid.Intel},
-	{Kind: "intel-fpga-emu", Libraries: "libintelocl_emu libalteracl", Type: "accelerator", Emulator: true},
-	{Kind: "nvidia", Libraries: "libcuda libnvidia-opencl", Type: "gpu", GPUsOnly: true, VendorID: pciid.NVIDIA, BannedByDPCPP: true},
-	{Kind: "rocm", Libraries: "libamdocl", Type: "gpu", GPUsOnly: true, VendorID: pciid.AMD, BannedByDPCPP: true},
-	{Kind: "rusticl", Libraries: "librusticlopencl", Type: "gpu", AnyGPU: true, Rank: 3},
-	{Kind: "clover", Libraries: "libmesaopencl", Type: "gpu", GPUsOnly: true, AnyGPU: true, Rank: 4},
+	{Kind: PoCL, Libraries: "libpocl", Type: CPU, AnyGPU: true, Rank: 1},
+	{Kind: IntelCPU, Libraries: "libintelocl", Type: CPU},
+	{Kind: IntelGPU, Libraries: "libigdrcl libze_intel_gpu", Type: GPU, GPUsOnly: true, VendorID: pciid.Intel},
+	{Kind: IntelFPGAEmu, Libraries: "libintelocl_emu libalteracl", Type: Accelerator, Emulator: true},
+	{
+		Kind: NVIDIA, Libraries: "libcuda libnvidia-opencl", Type: GPU,
+		GPUsOnly: true, VendorID: pciid.NVIDIA, BannedByDPCPP: true,
+	},
+	{Kind: ROCm, Libraries: "libamdocl", Type: GPU, GPUsOnly: true, VendorID: pciid.AMD, BannedByDPCPP: true},
+	{Kind: Rusticl, Libraries: "librusticlopencl", Type: GPU, AnyGPU: true, Rank: 3},
+	{Kind: Clover, Libraries: "libmesaopencl", Type: GPU, GPUsOnly: true, AnyGPU: true, Rank: 4},
 
-	{Kind: "anv", Libraries: "libvulkan_intel", Type: "gpu", GPUsOnly: true, VendorID: pciid.Intel, Graphics: true},
-	{Kind: "radv", Libraries: "libvulkan_radeon", Type: "gpu", GPUsOnly: true, VendorID: pciid.AMD, Graphics: true},
-	{Kind: "amdvlk", Libraries: "amdvlk", Type: "gpu", GPUsOnly: true, VendorID: pciid.AMD, Graphics: true},
-	{Kind: "nvk", Libraries: "libvulkan_nouveau", Type: "gpu", GPUsOnly: true, VendorID: pciid.NVIDIA, Graphics: true},
-	{Kind: NVIDIAGraphics, Libraries: "libglx_nvidia libegl_nvidia", Type: "gpu", GPUsOnly: true, VendorID: pciid.NVIDIA, Graphics: true},
-	{Kind: "dozen", Libraries: "libvulkan_dzn", Type: "gpu", GPUsOnly: true, Graphics: true},
-	{Kind: "lavapipe", Libraries: "libvulkan_lvp", Type: "cpu", Graphics: true},
+	{Kind: "anv", Libraries: "libvulkan_intel", Type: GPU, GPUsOnly: true, VendorID: pciid.Intel, Graphics: true},
+	{Kind: "radv", Libraries: "libvulkan_radeon", Type: GPU, GPUsOnly: true, VendorID: pciid.AMD, Graphics: true},
+	{Kind: "amdvlk", Libraries: "amdvlk", Type: GPU, GPUsOnly: true, VendorID: pciid.AMD, Graphics: true},
+	{Kind: "nvk", Libraries: "libvulkan_nouveau", Type: GPU, GPUsOnly: true, VendorID: pciid.NVIDIA, Graphics: true},
+	{
+		Kind: NVIDIAGraphics, Libraries: "libglx_nvidia libegl_nvidia", Type: GPU,
+		GPUsOnly: true, VendorID: pciid.NVIDIA, Graphics: true,
+	},
+	{Kind: "dozen", Libraries: "libvulkan_dzn", Type: GPU, GPUsOnly: true, Graphics: true},
+	{Kind: "lavapipe", Libraries: "libvulkan_lvp", Type: CPU, Graphics: true},
 	{Kind: MesaGL, Libraries: "libegl_mesa", Graphics: true},
 	{Kind: OtherGraphics, Graphics: true},
 }
 
-func unknownDriver() DriverInfo { return DriverInfo{Kind: "other", AnyGPU: true, Rank: 2} }
+func unknownDriver() DriverInfo { return DriverInfo{Kind: OtherDriver, AnyGPU: true, Rank: 2} }
 
 // DriverOf returns the row of a kind.
 func DriverOf(kind DriverKind) DriverInfo {
@@ -88,14 +94,17 @@ func DriverOf(kind DriverKind) DriverInfo {
 	return unknownDriver()
 }
 
-// DriverIn goes by a file's name, for a driver that says nothing of itself. The longest match wins.
+// DriverIn guesses a driver from its library's file name, for when it has said nothing of itself.
+// The longest prefix that matches wins.
 func DriverIn(library string) DriverInfo {
 	name := strings.ToLower(filepath.Base(library))
-	found, longest := unknownDriver(), 0
+	found := unknownDriver()
+	longest := 0
 	for _, driver := range KnownDrivers() {
 		for prefix := range strings.FieldsSeq(driver.Libraries) {
 			if strings.HasPrefix(name, prefix) && len(prefix) > longest {
-				found, longest = driver, len(prefix)
+				found = driver
+				longest = len(prefix)
 			}
 		}
 	}

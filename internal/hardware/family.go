@@ -11,8 +11,8 @@ import (
 // Family is a kind of hardware: one vendor's devices of one type. Code that would test a vendor id or a path under /dev
 // reads a field of this instead.
 //
-// A new row needs Type, VendorID, Word, Name and OwnNodes. Every other field may be left out, and its zero value
-// then keeps a program away from the device rather than letting it in.
+// A new row needs Type, VendorID, Word, Name and OwnNodes. Every other field may be left out. Its zero value
+// errs towards keeping programs away from the device.
 type Family struct {
 	Type     Type
 	VendorID uint32
@@ -51,7 +51,7 @@ type Family struct {
 	// ControlNodeReachesAll means that ControlNode gives a program every device of the family, whatever other nodes
 	// are denied. A seal can then keep all of the devices or none.
 	ControlNodeReachesAll bool
-	// CreatesNodes means that the driver creates its nodes on first use, so a seal must deny some that do not exist yet.
+	// CreatesNodes means that the driver creates its nodes on first use, so a seal must also deny absent ones.
 	CreatesNodes bool
 	// WatchedNodes describes other nodes that the driver opens. No seal denies them, but the cache notices when
 	// access to one changes, and doctor reports one that cannot be opened.

@@ -37,13 +37,17 @@ func TestDeviceFamily(t *testing.T) {
 	device := func(deviceType Type, vendorID uint32, api API) Device {
 		return Device{Type: deviceType, VendorID: vendorID, Routes: []Route{{API: api}}}
 	}
-	const render, accel = "/dev/dri/renderD*", "/dev/accel/*"
+	const (
+		render = "/dev/dri/renderD*"
+		nvidia = "/dev/nvidia[0-9]*"
+		accel  = "/dev/accel/*"
+	)
 	for name, c := range map[string]struct {
 		device Device
 		want   facts
 	}{
 		"Intel GPU":           {device(GPU, pciid.Intel, LevelZero), facts{"intel", render, false, true, false}},
-		"NVIDIA through CUDA": {device(GPU, pciid.NVIDIA, CUDA), facts{"nvidia", "/dev/nvidia[0-9]*", true, true, false}},
+		"NVIDIA through CUDA": {device(GPU, pciid.NVIDIA, CUDA), facts{"nvidia", nvidia, true, true, false}},
 		"NVIDIA through Mesa": {device(GPU, pciid.NVIDIA, OpenCL), facts{"nvidia", render, false, true, false}},
 		"AMD through HIP":     {device(GPU, pciid.AMD, HIP), facts{"amd", render, true, true, false}},
 		"AMD through Mesa":    {device(GPU, pciid.AMD, OpenCL), facts{"amd", render, false, true, false}},

@@ -7,23 +7,23 @@ import (
 
 // Inventory is what a process with a given environment can reach.
 type Inventory struct {
-	// Devices runs from discrete GPUs to the CPU, which is always there, each class in PCI order.
+	// Devices is sorted by Class, and then in PCI order. The CPU is always there, and comes last.
 	Devices  []Device
 	Drivers  []Driver
 	Problems []Problem
 	// SystemRuntimes lists the releases of libsycl, and of HIP before 6, that the linker finds with no path given.
 	SystemRuntimes []string
-	// CardNodes lists the device nodes whose card the kernel names, chosen or not.
+	// CardNodes lists every device node that the kernel attributes to a card, whether or not a driver reports the card.
 	CardNodes []string
 	// Gaps lists the GPUs that may be missing from Devices, which would shift the numbers of those after them.
 	Gaps []Gap
 	// Vendors holds the PCI id of each GPU vendor that has hardware, a driver or a device node here.
 	Vendors []uint32
-	// AMDUUIDs has an entry for each GPU that ROCm numbers, inside the allocation or not.
+	// AMDUUIDs has an entry for each GPU that ROCm numbers, in its order, inside the allocation or not.
 	AMDUUIDs []string
-	// AMDUnlike means that those GPUs differ in ISA.
+	// AMDUnlike means that those GPUs do not all have the same ISA.
 	AMDUnlike bool
-	// IntelPCIOrder means that the Intel masks hold only under ZE_ENABLE_PCI_ID_DEVICE_ORDER=1.
+	// IntelPCIOrder means that the Masks of Intel's routes are right only under ZE_ENABLE_PCI_ID_DEVICE_ORDER=1.
 	IntelPCIOrder bool
 	// IntelConfigFile is a file in the working directory that makes Intel's driver ignore its mask.
 	IntelConfigFile string
@@ -32,14 +32,14 @@ type Inventory struct {
 	IntelCountsUnlikeSlurm bool
 	// Cached means that the drivers were asked before this process began.
 	Cached bool
-	// Stamp changes with anything that the answers depend on. It is "" where that cannot be known.
+	// Stamp changes with anything that the drivers' answers depend on. It is "" if the inventory cannot be cached.
 	Stamp string
 }
 
 // Driver is a library that was found, whatever came of asking it.
 type Driver struct {
 	API API
-	// DriverKind goes by what the driver reported, or by its file's name if it reported nothing.
+	// Kind goes by what the driver reported, or by its file's name if it reported nothing.
 	Kind    DriverKind
 	Library string
 	// Files lists the .icd files or manifests that name it, with those of its 32-bit twin.
@@ -56,7 +56,7 @@ type Gap struct {
 	PCI string
 	// Integrated is false where it is not known.
 	Integrated bool
-	// Vulkan means that it is missing from that, and not from the compute APIs.
+	// Vulkan means that the GPU is missing from Vulkan. Otherwise it is missing from the compute APIs.
 	Vulkan bool
 	// Skipped means that the driver was not asked.
 	Skipped bool
@@ -66,7 +66,7 @@ type Gap struct {
 // Problem is a driver that gave no usable answer.
 type Problem struct {
 	API API
-	// DriverKind is a guess from the file's name. It serves advice, and never a choice.
+	// Kind is a guess from the file's name. It is good enough for advice, but not for choosing a device.
 	Kind DriverKind
 	// Source is the .icd file, or the library where there is none.
 	Source  string
@@ -87,10 +87,11 @@ func (inv *Inventory) Find(id ID) (device Device, found bool) {
 
 // Labels gives each device the shortest name that tells it from the others.
 func (inv *Inventory) Labels() map[ID]string {
-	namesakes, numbered := map[string]int{}, map[string]int{}
+	namesakes := map[string]int{}
 	for _, device := range inv.Devices {
 		namesakes[device.Name]++
 	}
+	numbered := map[string]int{}
 	labels := map[ID]string{}
 	for _, device := range inv.Devices {
 		numbered[device.Name]++

@@ -1,6 +1,6 @@
 package hardware
 
-// API is a way for a program to reach a device. For those of compute, the values are the names of the SYCL backends.
+// API is a way for a program to reach a device. The values of the compute APIs are the names of the SYCL backends.
 type API string
 
 // The APIs.
@@ -13,7 +13,8 @@ const (
 	EGL       API = "egl"
 )
 
-// IsGraphics tells the APIs that follow a choice of devices, and take no part in making it.
+// IsGraphics reports whether an API is for graphics. Such an API follows the choice of devices, and takes no part
+// in making it.
 func (a API) IsGraphics() bool { return a == Vulkan || a == EGL }
 
 // Route is one driver's way to a device, in one API.
@@ -22,13 +23,13 @@ type Route struct {
 	Driver DriverKind
 	// Library is the driver's absolute path. It is "" for HIP, which is known from the kernel.
 	Library string
-	// Index orders the driver's devices as a program would see them.
+	// Index is the device's number in the driver's list, as a program would see it.
 	Index int
-	// Mask is the value of the driver's own variable that leaves this device alone, or "".
+	// Mask is the value of the driver's own variable that leaves only this device visible, or "".
 	Mask string
-	// Alone marks a device that the driver shows only when asked for no other, as a MIG slice.
+	// Alone marks a device that the driver shows only when the mask names no other, as with a MIG slice.
 	Alone bool
-	// Replaced marks a graphics driver in whose place the user has named another for this device.
+	// Replaced marks an installed graphics driver that gives way to one that the user has named for this device.
 	Replaced bool
 	Emulator bool
 
@@ -37,7 +38,7 @@ type Route struct {
 	UUID          string
 	Platform      string
 	DriverVersion string
-	// DeviceID, DriverUUID and DriverBuild are set for Vulkan, whose loader tells devices by them.
+	// DeviceID, DriverUUID and DriverBuild are set for Vulkan, whose loader tells devices apart by them.
 	DeviceID    uint32
 	DriverUUID  string
 	DriverBuild uint32
@@ -59,7 +60,7 @@ type Route struct {
 	LocalMemory   uint64
 }
 
-// BannedByDPCPP tells the OpenCL platforms that DPC++ leaves out whatever its allowlist says.
+// BannedByDPCPP reports whether DPC++ leaves out the route's OpenCL platform, whatever its allowlist says.
 func (r Route) BannedByDPCPP() bool {
 	return r.API == OpenCL && DriverOf(r.Driver).BannedByDPCPP
 }
@@ -67,7 +68,7 @@ func (r Route) BannedByDPCPP() bool {
 // FP64 is how a route does double precision in the probed environment.
 type FP64 string
 
-// The ways.
+// The ways to do double precision.
 const (
 	NativeFP64   FP64 = "native"
 	EmulatedFP64 FP64 = "emulated"

@@ -15,7 +15,7 @@ import (
 // An .icd file holds one path, and Linux allows 4096 bytes for a path.
 const fileLimit = 16 << 10
 
-// Entry is a Source, read.
+// Entry is what came of reading a Source and looking for its library.
 type Entry struct {
 	Source
 	// Path is the library's absolute path, or "" if it was not found.
@@ -24,9 +24,9 @@ type Entry struct {
 	Err error
 	// Flaw is why a loader would skip the file, though accel can tell what it means.
 	Flaw string
-	// IsLoader marks an entry that names a loader, which would load itself without end.
+	// IsLoader marks an entry that names a loader in place of a driver. The loader would load itself without end.
 	IsLoader bool
-	// Repeats is the position of the first entry for the same library, or -1.
+	// Repeats is the index of the first entry for the same library, or -1.
 	Repeats int
 }
 
@@ -41,7 +41,8 @@ func Read(sources []Source, env environ.List) []Entry {
 		}
 		if entry.Err == nil {
 			entry.Path = linker.Find(entry.Library, append(entry.PrefixDirs(), linker.LibraryPath(env)...))
-			entry.IsLoader = strings.HasPrefix(cmp.Or(linker.Soname(entry.Path), filepath.Base(entry.Library)), "libOpenCL.so")
+			name := cmp.Or(linker.Soname(entry.Path), filepath.Base(entry.Library))
+			entry.IsLoader = strings.HasPrefix(name, "libOpenCL.so")
 			libraries[i], _ = os.Stat(entry.Path)
 		}
 		for earlier := i - 1; earlier >= 0; earlier-- {
@@ -64,6 +65,7 @@ func (s Source) PrefixDirs() []string {
 	return []string{prefix + "/lib", prefix + "/lib64"}
 }
 
+// parse reads the library's name from an .icd file, more leniently than a loader does.
 func parse(file string) (library, flaw string, err error) {
 	contents, err := smallfile.Read(file, fileLimit)
 	if err != nil {
@@ -74,13 +76,15 @@ func parse(file string) (library, flaw string, err error) {
 		return "", "", fmt.Errorf("%s holds NUL bytes, as UTF-16 does; save it as UTF-8", file)
 	}
 	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			return line, flawOf(file, text, line), nil
 		}
 	}
 	return "", "", fmt.Errorf("%s names no library", file)
 }
 
+// flawOf says why a loader would not find library in a file that holds text, or is "".
 func flawOf(file, text, library string) string {
 	switch {
 	case filepath.Ext(file) != ".icd":

@@ -5,9 +5,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/machine"
@@ -17,23 +15,23 @@ import (
 // VendorsDir is where drivers are registered, under / or under a prefix.
 const VendorsDir = "/etc/OpenCL/vendors"
 
-// Source is one mention of a driver: an .icd file, or a library that is named outright.
+// Source is one registration of an OpenCL driver: an .icd file, or a library that is named directly.
 type Source struct {
 	File    string
 	Library string
-	// Setting is the variable or profile key that led here; "" for a usual place.
+	// Setting is the variable or profile key that led here. It is "" for a directory that loaders search by default.
 	Setting string
 }
 
 // Name is how messages refer to the source.
 func (s Source) Name() string { return cmp.Or(s.File, s.Library) }
 
-// Sources lists the mentions, the most deliberate first, since the first of two equals is used.
-// paths are the profile files' icd_paths, and prefixes come from Prefixes.
+// Sources lists the registrations. Those that the user made most deliberately come first, since the first for each
+// library is used. paths are the profile files' icd_paths, and prefixes come from Prefixes.
 func Sources(env environ.List, paths, prefixes []string) []Source {
 	var sources []Source
 	for _, path := range paths {
-		sources = append(sources, at(path, "icd_paths")...)
+		sources = append(sources, sourcesAt(path, "icd_paths")...)
 	}
 	for library := range strings.SplitSeq(env.Get(variables.OpenCLFilenames), ":") {
 		if library != "" {
@@ -49,7 +47,7 @@ func Sources(env environ.List, paths, prefixes []string) []Source {
 	vendors := env.Get(variables.OpenCLVendors)
 	if vendors == "" {
 		for _, dir := range dirs {
-			sources = append(sources, inDir(dir, "")...)
+			sources = append(sources, sourcesInDir(dir, "")...)
 		}
 		return sources
 	}
@@ -61,49 +59,15 @@ func Sources(env environ.List, paths, prefixes []string) []Source {
 			}
 		}
 	}
-	return append(sources, at(vendors, variables.OpenCLVendors)...)
+	return append(sources, sourcesAt(vendors, variables.OpenCLVendors)...)
 }
 
-// Prefixes lists the installations, beside the system's, that may bring drivers and loaders.
-func Prefixes(env environ.List, command string) []string {
-	var prefixes []string
-	for _, prefix := range []string{commandPrefix(command), env.Get("CONDA_PREFIX"), env.Get("VIRTUAL_ENV")} {
-		if prefix = filepath.Clean(prefix); filepath.IsAbs(prefix) && !slices.Contains(prefixes, prefix) {
-			prefixes = append(prefixes, prefix)
-		}
-	}
-	return prefixes
-}
-
-// commandPrefix is PREFIX for PREFIX/bin/x, if the program's owner also owns what would be read
-// there. Otherwise whoever can write to /tmp could have /tmp/bin/x load their code.
-func commandPrefix(command string) string {
-	bin := filepath.Dir(command)
-	prefix := filepath.Dir(bin)
-	if filepath.Base(bin) != "bin" || prefix == "/" || prefix == "/usr" {
-		return ""
-	}
-	programOwner, found := owner(command)
-	for _, dir := range []string{"", "/etc", "/etc/OpenCL", VendorsDir, "/lib"} {
-		if dirOwner, exists := owner(prefix + dir); !found || exists && dirOwner != programOwner {
-			return ""
-		}
-	}
-	return prefix
-}
-
-func owner(path string) (uid uint32, found bool) {
-	var status syscall.Stat_t
-	err := syscall.Stat(path, &status)
-	return status.Uid, err == nil
-}
-
-// at takes a path in any form that a loader does: a directory, an .icd file or a library.
-func at(path, setting string) []Source {
+// sourcesAt takes a path in any form that a loader does: a directory, an .icd file or a library.
+func sourcesAt(path, setting string) []Source {
 	info, err := os.Stat(path)
 	switch {
 	case err == nil && info.IsDir():
-		return inDir(path, setting)
+		return sourcesInDir(path, setting)
 	case isICD(path):
 		return []Source{{File: path, Setting: setting}}
 	case err == nil || strings.Contains(filepath.Base(path), ".so"):
@@ -112,7 +76,7 @@ func at(path, setting string) []Source {
 	return nil
 }
 
-func inDir(dir, setting string) []Source {
+func sourcesInDir(dir, setting string) []Source {
 	var sources []Source
 	for _, name := range machine.Root("").Names(dir) {
 		if isICD(name) {

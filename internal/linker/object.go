@@ -43,7 +43,9 @@ func carriesOffloadCode(path string) bool {
 		return true
 	}
 	symbols, _ := file.DynamicSymbols()
-	return slices.ContainsFunc(symbols, func(symbol elf.Symbol) bool { return symbol.Name == "GOMP_offload_register_ver" })
+	return slices.ContainsFunc(symbols, func(symbol elf.Symbol) bool {
+		return symbol.Name == "GOMP_offload_register_ver"
+	})
 }
 
 // Soname is the name that the library at path gives itself, or "".
@@ -55,6 +57,7 @@ func isRegular(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
+// searchDirs splits the RPATH or RUNPATH of the file at path, and expands $ORIGIN.
 func searchDirs(values []string, path string) []string {
 	if len(values) == 0 {
 		return nil

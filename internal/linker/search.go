@@ -2,8 +2,6 @@
 package linker
 
 import (
-	"bytes"
-	"encoding/binary"
 	"io"
 	"os"
 	"path/filepath"
@@ -11,13 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/accel/accel/internal/environ"
 )
-
-// CacheFile is the index of libraries that ldconfig writes.
-const CacheFile = "/etc/ld.so.cache"
 
 // LibraryPath lists the directories of LD_LIBRARY_PATH.
 func LibraryPath(env environ.List) []string {
@@ -50,7 +43,7 @@ func Find(name string, dirs []string) string {
 	if path := FindIn(name, dirs); path != "" {
 		return path
 	}
-	if path := cached(name); path != "" {
+	if path := findInCache(name); path != "" {
 		return path
 	}
 	return FindIn(name, SystemDirs())
@@ -70,7 +63,7 @@ func FindIn(name string, dirs []string) string {
 	return ""
 }
 
-// FindHIP finds the HIP runtime of any release, also in ROCm's usual place.
+// FindHIP finds the HIP runtime of any release. It also looks in ROCm's default directory.
 func FindHIP(dirs []string) string {
 	for _, version := range []string{"", ".7", ".6", ".5"} {
 		if path := Find("libamdhip64.so"+version, append(slices.Clone(dirs), "/opt/rocm/lib")); path != "" {
@@ -80,7 +73,7 @@ func FindHIP(dirs []string) string {
 	return ""
 }
 
-// Is32Bit tells the libraries that the linker passes over on a machine that holds both kinds.
+// Is32Bit reports whether a file is a 32-bit library, which the linker passes over for a 64-bit program.
 func Is32Bit(path string) bool {
 	if !isRegular(path) {
 		return false
@@ -93,29 +86,4 @@ func Is32Bit(path string) bool {
 	var start [5]byte
 	_, err = io.ReadFull(file, start[:])
 	return err == nil && string(start[:]) == "\x7fELF\x01"
-}
-
-// cached looks name up in CacheFile: a header, a table of entries, then the strings they point at.
-func cached(name string) string {
-	const (
-		magic      = "glibc-ld.so.cache1.1"
-		headerSize = 48
-		entrySize  = 24
-		valueAt    = 8
-	)
-	file, _ := os.ReadFile(CacheFile)
-	start := bytes.Index(file, []byte(magic)) // before glibc 2.32, an older table comes first
-	if start < 0 || len(file) < start+headerSize {
-		return ""
-	}
-	cache := file[start:]
-	entries := cache[headerSize:]
-	for count := binary.NativeEndian.Uint32(cache[len(magic):]); count > 0 && len(entries) >= entrySize; count-- {
-		value := min(int(binary.NativeEndian.Uint32(entries[valueAt:])), len(cache))
-		if path := unix.ByteSliceToString(cache[value:]); filepath.Base(path) == name && FindIn(path, []string{""}) != "" {
-			return path
-		}
-		entries = entries[entrySize:]
-	}
-	return ""
 }

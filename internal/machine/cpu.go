@@ -18,11 +18,11 @@ type CPU struct {
 	Memory   uint64
 }
 
-// HostCPU describes the processor. An Arm one gives its maker by number and has no name.
+// HostCPU describes the processor. An Arm processor has no name, and gives its vendor as an implementer's number.
 func (r Root) HostCPU() CPU {
 	const nvidiaImplementer = 0x4e
 	if !r.Exists("/proc/cpuinfo") {
-		r = "" // a simulated machine may borrow the real processor
+		r = "" // a simulated machine without this file has the real processor
 	}
 	first, _, _ := strings.Cut(r.Text("/proc/cpuinfo"), "\n\n")
 	fields := map[string]string{}
@@ -31,7 +31,8 @@ func (r Root) HostCPU() CPU {
 		fields[strings.TrimSpace(name)] = strings.TrimSpace(value)
 	}
 	cpu := CPU{Name: cmp.Or(fields["model name"], runtime.GOARCH+" CPU")}
-	switch implementer, _ := strconv.ParseUint(fields["CPU implementer"], 0, 8); {
+	implementer, _ := strconv.ParseUint(fields["CPU implementer"], 0, 8)
+	switch {
 	case fields["vendor_id"] == "GenuineIntel":
 		cpu.VendorID = pciid.Intel
 	case fields["vendor_id"] == "AuthenticAMD":

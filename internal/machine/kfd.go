@@ -23,7 +23,7 @@ type KFDNode struct {
 	ID string
 }
 
-// BeforeVega tells the GPUs that ROCr has stopped supporting.
+// BeforeVega reports whether the GPU is of a generation that ROCr has stopped supporting.
 func (n KFDNode) BeforeVega() bool { return len(n.Target) == len("gfx803") && n.Target < "gfx900" }
 
 // KFDTopology is the topology's directory.
@@ -40,34 +40,51 @@ func (r Root) KFDNodes() []KFDNode {
 	names := r.Names(dir)
 	slices.SortStableFunc(names, func(a, b string) int { return len(a) - len(b) }) // 9 before 10
 	var nodes []KFDNode
+	previousAddress := ""
 	for _, name := range names {
-		properties := r.properties(dir, name, "properties") // empty where a cgroup denies the GPU
-		if properties["simd_count"] == 0 {
+		properties := r.properties(dir, name, "properties")
+		if properties["simd_count"] == 0 { // a CPU, or a GPU that a cgroup denies, whose file is empty
 			continue
 		}
-		location, version := uint32(properties["location_id"]), properties["gfx_target_version"]
-		node := KFDNode{
-			Address:      pciid.Address(uint32(properties["domain"]), location>>8&0xff, location>>3&0x1f, location&7),
-			DeviceID:     uint32(properties["device_id"]),
-			Target:       fmt.Sprintf("gfx%d%x%x", version/10000, version/100%100, version%100),
-			Memory:       max(properties["local_mem_size"], r.kfdMemory(dir+"/"+name+"/mem_banks")),
-			ComputeUnits: uint32(properties["simd_count"] / max(1, properties["simd_per_cu"])),
-			ID:           r.Text(dir, name, "gpu_id"),
-			RenderNode:   fmt.Sprintf("/dev/dri/renderD%d", properties["drm_render_minor"]),
-		}
-		node.Integrated = properties["cpu_cores_count"] > 0 || isAPU(node.Target)
-		if id := properties["unique_id"]; id != 0 {
-			node.UUID = fmt.Sprintf("GPU-%016x", id)
-		}
-		// A partition's number is added to its card's location, where it looks like a PCI function.
-		card := pciid.Address(uint32(properties["domain"]), location>>8&0xff, location>>3&0x1f, 0)
-		followsCard := len(nodes) > 0 && nodes[len(nodes)-1].Address == card
-		if !r.Exists(PCIDevices, node.Address) && (followsCard || r.Exists(PCIDevices, card)) {
-			node.Address = card
-		}
+		node := r.kfdNode(dir+"/"+name, properties)
+		node.Address = r.kfdAddress(properties, previousAddress)
+		previousAddress = node.Address
 		nodes = append(nodes, node)
 	}
 	return nodes
+}
+
+// kfdNode describes the GPU in one of the topology's directories, but for its address.
+func (r Root) kfdNode(dir string, properties map[string]uint64) KFDNode {
+	version := properties["gfx_target_version"]
+	node := KFDNode{
+		DeviceID:     uint32(properties["device_id"]),
+		Target:       fmt.Sprintf("gfx%d%x%x", version/10000, version/100%100, version%100),
+		Memory:       max(properties["local_mem_size"], r.kfdMemory(dir+"/mem_banks")),
+		ComputeUnits: uint32(properties["simd_count"] / max(1, properties["simd_per_cu"])),
+		ID:           r.Text(dir, "gpu_id"),
+		RenderNode:   fmt.Sprintf("/dev/dri/renderD%d", properties["drm_render_minor"]),
+	}
+	node.Integrated = properties["cpu_cores_count"] > 0 || isAPU(node.Target)
+	if id := properties["unique_id"]; id != 0 {
+		node.UUID = fmt.Sprintf("GPU-%016x", id)
+	}
+	return node
+}
+
+// kfdAddress is the PCI address of a GPU's card. The kernel adds a partition's number to its card's location, where
+// it looks like a PCI function. So a function that is not on the bus is dropped, if function 0 is on the bus or was
+// the previous GPU's address.
+func (r Root) kfdAddress(properties map[string]uint64, previousAddress string) string {
+	domain := uint32(properties["domain"])
+	location := uint32(properties["location_id"])
+	bus, device, function := location>>8&0xff, location>>3&0x1f, location&7
+	address := pciid.Address(domain, bus, device, function)
+	card := pciid.Address(domain, bus, device, 0)
+	if !r.Exists(PCIDevices, address) && (card == previousAddress || r.Exists(PCIDevices, card)) {
+		return card
+	}
+	return address
 }
 
 func (r Root) kfdMemory(banks string) uint64 {
@@ -82,6 +99,7 @@ func (r Root) kfdMemory(banks string) uint64 {
 	return total
 }
 
+// properties reads a file of lines such as "simd_count 416".
 func (r Root) properties(elements ...string) map[string]uint64 {
 	properties := map[string]uint64{}
 	for line := range strings.Lines(r.Text(elements...)) {
@@ -91,9 +109,10 @@ func (r Root) properties(elements ...string) map[string]uint64 {
 	return properties
 }
 
-// isAPU goes by the target, since the topology shows a recent APU just as it shows a card.
+// isAPU recognises an integrated GPU by its target, since the topology shows a recent one just as it shows a card.
 func isAPU(target string) bool {
 	return strings.HasPrefix(target, "gfx115") || slices.Contains([]string{
-		"gfx801", "gfx810", "gfx902", "gfx909", "gfx90c", "gfx1013", "gfx1033", "gfx1035", "gfx1036", "gfx1103", "gfx1170",
+		"gfx801", "gfx810", "gfx902", "gfx909", "gfx90c",
+		"gfx1013", "gfx1033", "gfx1035", "gfx1036", "gfx1103", "gfx1170",
 	}, target)
 }

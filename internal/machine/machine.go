@@ -1,5 +1,5 @@
-// Package machine reads what the kernel says about the hardware. It loads no driver and opens no
-// device node, since opening one wakes a sleeping GPU.
+// Package machine reads what the kernel says about the hardware. It loads no driver. It opens a device node only to
+// test for a seal, since opening one wakes a sleeping GPU.
 package machine
 
 import (
@@ -11,13 +11,14 @@ import (
 	"github.com/accel/accel/internal/environ"
 )
 
-// Root stands before each path under /sys, /proc/driver, /dev and /etc. It is "" but in tests.
+// Root is put before each path under /sys, /proc/driver, /dev and /etc. It is "" except in tests, which simulate
+// a machine in a directory.
 type Root string
 
 // RootOf returns the Root that env asks for.
 func RootOf(env environ.List) Root { return Root(env.Get("ACCEL_SYSROOT")) }
 
-// Path places an absolute path under the root.
+// Path joins the elements of an absolute path, and puts the root before them.
 func (r Root) Path(elements ...string) string { return string(r) + filepath.Join(elements...) }
 
 // Exists reports whether anything has that path.

@@ -68,7 +68,7 @@ func (r Root) NearCPUs(address string) string {
 	if address == "" || node == "" || node == "-1" {
 		return ""
 	}
-	if cpus := r.Text("/sys/devices/system/node", "node"+node, "cpulist"); cpus != "" {
+	if cpus := r.Text(numaNodes, "node"+node, "cpulist"); cpus != "" {
 		return cpus
 	}
 	return r.Text(PCIDevices, address, "local_cpulist")

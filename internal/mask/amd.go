@@ -8,45 +8,48 @@ import (
 	"github.com/accel/accel/internal/environ"
 )
 
-// AMD holds the UUID of each GPU that ROCm numbers, in its order. Its masks stack: ROCR picks from
-// these, and HIP's mask and the ordinal each pick from what ROCR left. Methods return positions.
+// AMD holds the UUID of each GPU that ROCm numbers, in its order. Its methods return indices into it.
+//
+// AMD's masks stack: ROCR picks from these GPUs, and HIP's mask and the ordinal each pick from what ROCR left.
 type AMD []string
 
-// ROCrView lists the GPUs that ROCR leaves. The nth is there because of the mask's nth entry.
+// ROCrView lists the GPUs that ROCR leaves, in the order of its entries. The list ends at the first faulty entry.
 func (a AMD) ROCrView(env environ.List) []int {
 	value, set := env.Lookup(ROCR)
 	var view []int
 	if !set {
-		for position := range a {
-			view = append(view, position)
+		for gpu := range a {
+			view = append(view, gpu)
 		}
 		return view
 	}
 	for _, entry := range Entries(strings.ToUpper(value)) {
-		position := a.rocrEntry(entry)
-		if position < 0 || slices.Contains(view, position) {
+		gpu := a.rocrEntry(entry)
+		if gpu < 0 || slices.Contains(view, gpu) {
 			break
 		}
-		view = append(view, position)
+		view = append(view, gpu)
 	}
 	return view
 }
 
+// rocrEntry returns the GPU that an entry of ROCR names, by number or by the start of its UUID, or -1.
 func (a AMD) rocrEntry(entry string) int {
 	if !strings.HasPrefix(entry, "GPU-") {
 		index, err := strconv.ParseInt(entry, 0, 32)
-		if err != nil || int(index) >= len(a) || strings.ContainsAny(entry, "_O") {
+		onlyGoReadsIt := strings.ContainsAny(entry, "_O") // 1_0 and 0O7 are no numbers in C
+		if err != nil || int(index) >= len(a) || onlyGoReadsIt {
 			return -1
 		}
 		return int(index)
 	}
 	found := -1
-	for position, uuid := range a {
+	for gpu, uuid := range a {
 		if entry != "GPU-" && strings.HasPrefix(strings.ToUpper(uuid), entry) {
 			if found >= 0 {
 				return -1 // partitions of one card share its UUID
 			}
-			found = position
+			found = gpu
 		}
 	}
 	return found
@@ -68,9 +71,10 @@ func (a AMD) Allocation(env environ.List) []int {
 	return slices.Sorted(slices.Values(a.InOrder(env, nil)))
 }
 
-// InOrder is Allocation in HIP's order. dropped lists the GPUs that ROCr passes over after its own mask
-// has counted them, and before the others do. Slurm writes one list into several masks; such a copy
-// means the same GPUs, not a pick among them.
+// InOrder is Allocation in HIP's order. dropped lists the GPUs that ROCr does not support: its own mask counts
+// them, and the other masks do not.
+//
+// Slurm writes one list into several masks. Such a copy is taken to mean the same GPUs, and not a pick among them.
 func (a AMD) InOrder(env environ.List, dropped []int) []int {
 	if list, set := env.Lookup(ROCR); set {
 		for _, name := range []string{CUDA, Ordinal} {
@@ -80,12 +84,14 @@ func (a AMD) InOrder(env environ.List, dropped []int) []int {
 		}
 	}
 	if len(dropped) > 0 && slices.ContainsFunc([]string{HIP, CUDA, Ordinal}, env.Has) {
-		env = env.With(ROCR, List(slices.DeleteFunc(a.ROCrView(env), func(position int) bool { return slices.Contains(dropped, position) })))
+		supported := slices.DeleteFunc(a.ROCrView(env), func(gpu int) bool { return slices.Contains(dropped, gpu) })
+		env = env.With(ROCR, List(supported))
 	}
 	openCL := a.OpenCLView(env)
-	return slices.DeleteFunc(a.HIPView(env), func(position int) bool { return !slices.Contains(openCL, position) })
+	return slices.DeleteFunc(a.HIPView(env), func(gpu int) bool { return !slices.Contains(openCL, gpu) })
 }
 
+// stacked lists the GPUs that a mask picks from those that ROCR leaves. The list ends at the first faulty entry.
 func (a AMD) stacked(env environ.List, name string) []int {
 	left := a.ROCrView(env)
 	value, set := env.Lookup(name)
@@ -96,7 +102,7 @@ func (a AMD) stacked(env environ.List, name string) []int {
 	for entry := range strings.SplitSeq(value, ",") {
 		index, err := strconv.Atoi(entry)
 		if strings.Contains(entry, "GPU-") {
-			index = slices.IndexFunc(left, func(position int) bool { return strings.Contains(a[position], entry) })
+			index = slices.IndexFunc(left, func(gpu int) bool { return strings.Contains(a[gpu], entry) })
 		} else if err != nil || strconv.Itoa(index) != entry {
 			break
 		}

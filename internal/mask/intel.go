@@ -27,7 +27,7 @@ func IntelWellFormed(value string) bool {
 	return len(entries) > 0
 }
 
-// IntelCard is the number before the dot in the first of some entries, or -1.
+// IntelCard returns the card's number in the first of some entries, as 1 for "1.0,1.1", or -1.
 func IntelCard(entries string) int {
 	first, _, _ := strings.Cut(entries, ",")
 	card, _, _ := strings.Cut(first, ".")
@@ -54,7 +54,7 @@ func IntelByCard(value string) []string {
 	return groups
 }
 
-// IntelOverrides lists the prefixed spellings of a setting, which win over it from driver 23.35.
+// IntelOverrides lists the prefixed spellings of a variable. From driver 23.35 on, they win over the plain one.
 func IntelOverrides(name string) []string {
 	return []string{"NEO_" + name, "NEO_OCL_" + name, "NEO_L0_" + name}
 }

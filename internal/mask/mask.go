@@ -24,8 +24,8 @@ const (
 	CUDAOrder      = "CUDA_DEVICE_ORDER"
 )
 
-// Nothing hides every device in every mask, also where the empty string does not. Schedulers write -1,
-// so -2 is known to be accel's.
+// Nothing hides every device in every mask, even in those where the empty string does not.
+// Schedulers write -1, so a mask of -2 is known to come from accel.
 const Nothing = "-2"
 
 // Entries splits a mask at its commas.
@@ -46,7 +46,7 @@ func InForce(env environ.List, name string) bool {
 	return set && (name != Intel || IntelRestricts(value))
 }
 
-// NamesNothing tells a mask that is meant to hide every device.
+// NamesNothing reports whether a mask's value is meant to hide every device.
 func NamesNothing(value string) bool {
 	return strings.TrimSpace(value) == "" || value[0] == '-' || value == "NoDevFiles"
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/accel/accel/internal/environ"
 )
 
-// Candidates lists the places for accel's files in order of preference. None is under
-// XDG_RUNTIME_DIR, which goes at logout while a job may still be running.
+// Candidates lists the directories for accel's files, in order of preference.
+// None is under XDG_RUNTIME_DIR, which is removed at logout while a job may still be running.
 func Candidates(env environ.List) []string {
 	var candidates []string
 	if chosen := env.Get("ACCEL_CACHE_DIR"); chosen != "" {
@@ -70,11 +70,12 @@ func Make(dir string) (string, error) {
 	}
 }
 
-// Check reports whether path itself is this user's alone, and no symbolic link.
+// Check returns an error unless path belongs to this user and nobody else can write to it.
+// A symbolic link always fails, since its mode lets everyone write.
 func Check(path string) error {
-	var status syscall.Stat_t
-	if err := syscall.Lstat(path, &status); err != nil {
-		return &fs.PathError{Op: "stat", Path: path, Err: err}
+	status, err := lstat(path)
+	if err != nil {
+		return err
 	}
 	if int(status.Uid) != os.Geteuid() {
 		return fmt.Errorf("%s belongs to another user", path)
@@ -83,6 +84,15 @@ func Check(path string) error {
 		return fmt.Errorf("%s can be written by other users", path)
 	}
 	return nil
+}
+
+// lstat returns the owner and mode of path itself, and not of what it links to.
+func lstat(path string) (*syscall.Stat_t, error) {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return nil, err
+	}
+	return info.Sys().(*syscall.Stat_t), nil
 }
 
 func resolve(dir string) (string, error) {
@@ -96,19 +106,18 @@ func resolve(dir string) (string, error) {
 // checkAncestors makes sure that nobody else could swap what lies under dir for their own.
 func checkAncestors(dir string) error {
 	user := uint32(os.Geteuid())
-	var status syscall.Stat_t
 	for ; ; dir = filepath.Dir(dir) {
-		if err := syscall.Lstat(dir, &status); err != nil {
-			return &fs.PathError{Op: "stat", Path: dir, Err: err}
+		status, err := lstat(dir)
+		if err != nil {
+			return err
 		}
 		if status.Uid != user && status.Uid != 0 && !isUnmappedOwner(status.Uid) {
 			return fmt.Errorf("%s belongs to another user", dir)
 		}
-		others := status.Mode & 0o022
-		if others == 0o020 && status.Gid == user && os.Getegid() == int(user) {
-			others &^= 0o020 // a group of the user's own, as a umask of 002 assumes
-		}
-		if others != 0 && status.Mode&syscall.S_ISVTX == 0 {
+		isUsersOwnGroup := status.Gid == user && os.Getegid() == int(user) // as a umask of 002 assumes
+		othersMayWrite := status.Mode&0o002 != 0 || status.Mode&0o020 != 0 && !isUsersOwnGroup
+		isSticky := status.Mode&syscall.S_ISVTX != 0
+		if othersMayWrite && !isSticky {
 			return fmt.Errorf("%s can be written by other users", dir)
 		}
 		if dir == "/" {
@@ -117,18 +126,19 @@ func checkAncestors(dir string) error {
 	}
 }
 
-// isUnmappedOwner tells the owner that / and /tmp seem to have inside a rootless container.
+// isUnmappedOwner reports whether uid is the owner that / and /tmp seem to have inside a rootless container.
 func isUnmappedOwner(uid uint32) bool {
 	const overflowUID = 65534
 	if uid != overflowUID {
 		return false
 	}
 	mapping, err := os.ReadFile("/proc/self/uid_map")
-	return err == nil && !strings.Contains(string(mapping), "4294967295")
+	mapsEveryUID := strings.Contains(string(mapping), "4294967295") // as outside any user namespace
+	return err == nil && !mapsEveryUID
 }
 
-// Spare returns the first of NAME-1, NAME-2 and so on that is free or this user's. Anyone can take a
-// predictable name under /tmp first, and a random one would leave a directory behind at each launch.
+// Spare returns the first of NAME-1, NAME-2 and so on that is free or is this user's. It is for when another user has
+// taken a predictable name under /tmp. A random name would leave a directory behind at each launch.
 func Spare(name string) string {
 	for number := 1; ; number++ {
 		spare := name + "-" + strconv.Itoa(number)

@@ -17,7 +17,8 @@ func WriteFile(scratchDir, path string, contents []byte) error {
 		return err
 	}
 	_, err = file.Write(contents)
-	if err = errors.Join(err, file.Close()); err == nil {
+	err = errors.Join(err, file.Close())
+	if err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {

@@ -10,49 +10,63 @@ import (
 
 // Word quotes text for sh only if it needs it, for a command that is shown to be pasted.
 func Word(text string) string {
-	if text != "" && !strings.ContainsFunc(text, func(r rune) bool {
-		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./,:=+@", r)
-	}) {
+	needsQuotes := func(r rune) bool { return !isASCIILetterOrDigit(r) && !strings.ContainsRune("-_./,:=+@", r) }
+	if text != "" && !strings.ContainsFunc(text, needsQuotes) {
 		return text
 	}
 	return singleQuoted(strings.ReplaceAll(text, "'", `'\''`), "", shByte)
 }
 
-// shByte spells out a byte inside single quotes. It cannot give a line break, which $(...) drops.
-const shByte = `'"$(printf '\%03o')"'`
-
-// Sh also guards against an eval without quotes, which would match patterns against files and squeeze blanks.
-func Sh(text string) string {
-	text = strings.NewReplacer("'", `'\''`, "+(", `+'""'(`, "@(", `@'""'(`, "!(", `!'""'(`).Replace(text)
-	return partSpaces(singleQuoted(text, "*?[\t", shByte))
+func isASCIILetterOrDigit(r rune) bool {
+	return r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r))
 }
 
-// Fish spells out line breaks, at which eval (...) would split.
+// shByte is the format that writes one byte by its code, inside single quotes of sh.
+// It cannot give a line break, which $(...) drops.
+const shByte = `'"$(printf '\%03o')"'`
+
+// Sh quotes text for sh. The result also survives an eval without double quotes, which would match patterns against
+// file names and squeeze blanks.
+func Sh(text string) string {
+	text = strings.NewReplacer("'", `'\''`, "+(", `+'""'(`, "@(", `@'""'(`, "!(", `!'""'(`).Replace(text)
+	return separateSpaces(singleQuoted(text, "*?[\t", shByte))
+}
+
+// Fish quotes text for fish. It writes line breaks by their code, since eval (...) would split at them.
 func Fish(text string) string {
 	return singleQuoted(strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace(text), "\n", `'\X%02x'`)
 }
 
-// Csh spells out what an eval without quotes would expand. The text must hold no line break.
+// Csh quotes text for csh. It escapes what an eval without double quotes would expand.
+// The text must hold no line break.
 func Csh(text string) string {
-	spelt := func(b byte) string { return fmt.Sprintf("'\"`printf '\\%03o'`\"'", b) }
-	return partSpaces("'" + strings.NewReplacer("'", `'\''`, "!", `'\!'`, `\`, `'\\'`, " ~", ` '""'~`, " =", ` '""'=`,
-		"{", spelt('{'), "}", spelt('}'), "\t", spelt('\t')).Replace(text) + "'")
+	byCode := func(b byte) string { return fmt.Sprintf("'\"`printf '\\%03o'`\"'", b) }
+	escapes := strings.NewReplacer(
+		"'", `'\''`, "!", `'\!'`, `\`, `'\\'`,
+		" ~", ` '""'~`, " =", ` '""'=`,
+		"{", byCode('{'), "}", byCode('}'), "\t", byCode('\t'),
+	)
+	return separateSpaces("'" + escapes.Replace(text) + "'")
 }
 
-// partSpaces puts an empty string between spaces, so that each survives the splitting into words.
-func partSpaces(quoted string) string {
+// separateSpaces puts an empty string between neighbouring spaces, so that each survives the splitting into words.
+func separateSpaces(quoted string) string {
 	for strings.Contains(quoted, "  ") {
 		quoted = strings.ReplaceAll(quoted, "  ", ` '""' `)
 	}
 	return quoted
 }
 
-// singleQuoted spells out the characters of also, and each byte that a terminal would act on, since the statements are often printed there.
+// singleQuoted puts text, whose quotes are already escaped, between single quotes. It writes some bytes by their code,
+// in byteFormat: those of the characters in also, and any that a terminal would act on, since the result is often
+// printed to one.
 func singleQuoted(text, also, byteFormat string) string {
 	quoted := []byte{'\''}
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)
-		if unicode.IsControl(r) && r != '\n' && r != '\t' || r == utf8.RuneError && size == 1 || strings.ContainsRune(also, r) {
+		isControl := unicode.IsControl(r) && r != '\n' && r != '\t'
+		isNotUTF8 := r == utf8.RuneError && size == 1
+		if isControl || isNotUTF8 || strings.ContainsRune(also, r) {
 			for _, b := range []byte(text[:size]) {
 				quoted = fmt.Appendf(quoted, byteFormat, b)
 			}
@@ -64,11 +78,12 @@ func singleQuoted(text, also, byteFormat string) string {
 	return string(quoted) + "'"
 }
 
-// Octal is text as an argument for printf's %b. Every shell reads it alike, and no splitting or pattern can alter it.
+// Octal quotes text as an argument for printf's %b. Every shell reads it alike, and no splitting or pattern can
+// alter it.
 func Octal(text string) string {
 	quoted := []byte{'\''}
 	for _, b := range []byte(text) {
-		if b < utf8.RuneSelf && (b == '_' || unicode.IsLetter(rune(b)) || unicode.IsDigit(rune(b))) {
+		if b == '_' || isASCIILetterOrDigit(rune(b)) {
 			quoted = append(quoted, b)
 		} else {
 			quoted = fmt.Appendf(quoted, `\0%03o`, b)

@@ -13,7 +13,7 @@ type Range struct {
 	Width int
 }
 
-// Parse passes over an entry that is no number and no range.
+// Parse reads a list. It passes over an entry that is neither a number nor a range.
 func Parse(list string) []Range {
 	var parsed []Range
 	for entry := range strings.SplitSeq(list, ",") {

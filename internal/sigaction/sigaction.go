@@ -1,4 +1,4 @@
-// Package sigaction sets a signal's disposition behind the Go runtime's back, for a process that
+// Package sigaction sets a signal's disposition without telling the Go runtime, for a process that
 // is about to run foreign code or become another program.
 package sigaction
 
@@ -15,6 +15,7 @@ func Ignore(signal syscall.Signal) { set(signal, 1) }
 
 func set(signal syscall.Signal, handler uintptr) {
 	const signalSetSize = 8
-	action := [4]uintptr{handler} // then flags, restorer and mask
-	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&action)), 0, signalSetSize, 0, 0)
+	action := [4]uintptr{handler} // a struct sigaction, whose flags, restorer and mask are zero
+	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(signal),
+		uintptr(unsafe.Pointer(&action)), 0, signalSetSize, 0, 0)
 }

@@ -1,4 +1,4 @@
-// Package smallfile reads files that ought to be small, without waiting on those that are not files.
+// Package smallfile reads files that ought to be small. It refuses a large one, and never waits on a FIFO or a device.
 package smallfile
 
 import (
@@ -10,7 +10,7 @@ import (
 
 // Read returns the contents of a regular file of at most limit bytes. Its errors name the path.
 func Read(path string, limit int64) ([]byte, error) {
-	// Looked at before it is opened: opening a FIFO blocks, and opening a device may wake it.
+	// The type is checked first, because opening a FIFO blocks, and opening a device may wake it.
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:

@@ -19,14 +19,18 @@ func Nearest(word string, candidates []string) (nearest string, likely bool) {
 	for _, candidate := range candidates {
 		lower := strings.ToLower(candidate)
 		edits := distance(word, lower)
-		if len(word) >= 3 && len(lower) >= 3 && (strings.Contains(lower, word) || strings.Contains(word, lower)) {
+		oneContainsOther := strings.Contains(lower, word) || strings.Contains(word, lower)
+		if oneContainsOther && min(len(word), len(lower)) >= 3 {
 			edits = min(edits, 2) // "arc" for "arc-only", "memory" for "min_memory"
 		}
 		if nearest == "" || edits < fewest {
-			nearest, fewest = candidate, edits
+			nearest = candidate
+			fewest = edits
 		}
 	}
-	return nearest, nearest != "" && fewest <= max(2, len(word)/3) && fewest < len(word)
+	fewEdits := fewest <= max(2, len(word)/3)
+	keepsSomeOfWord := fewest < len(word)
+	return nearest, nearest != "" && fewEdits && keepsSomeOfWord
 }
 
 // Advice offers the nearest spelling or, where none is near, all of them.

@@ -30,9 +30,9 @@ const (
 type Answer struct {
 	// Library is the path that was loaded.
 	Library string
-	// LoadError holds the dynamic linker's words.
+	// LoadError is the dynamic linker's message, if the library could not be loaded.
 	LoadError string
-	// Error is a call that failed. Finding no device is not one.
+	// Error describes a call that failed. Finding no device is not an error.
 	Error     string
 	Platforms []Platform
 }
@@ -44,7 +44,7 @@ type Platform struct {
 	Devices []Device
 }
 
-// Device is one device as one driver reports it. What the driver would not say is zero.
+// Device is one device as one driver reports it. A field is zero if the driver does not say.
 type Device struct {
 	Name          string
 	Type          string // "gpu", "cpu" or "accelerator"
@@ -109,7 +109,7 @@ func Ask(through Interface, name string) Answer {
 		err = fmt.Errorf("unknown interface %q", through)
 	}
 	if err != nil {
-		answer.Platforms, answer.Error = nil, err.Error()
+		return Answer{Library: answer.Library, Error: err.Error()}
 	}
 	return answer
 }
@@ -121,7 +121,7 @@ func checkCount(function string, count uint32) error {
 	return nil
 }
 
-// address is "" for what drivers report when they know none: all zeros, or all ones.
+// address formats a PCI address. It is "" for what drivers report when they know none: all zeros, or all ones.
 func address(domain, bus, device, function uint32) string {
 	if domain|bus|device|function == 0 || bus > 0xff {
 		return ""

@@ -81,7 +81,8 @@ func cudaDevice(lib library, handle uintptr) Device {
 	// The first version of the call names the card, and the second the MIG slice if there is one.
 	var card, slice [16]byte
 	lib.function("cuDeviceGetUuid").call(uintptr(unsafe.Pointer(&card)), handle)
-	if lib.function("cuDeviceGetUuid_v2").call(uintptr(unsafe.Pointer(&slice)), handle) == 0 && slice != card {
+	status := lib.function("cuDeviceGetUuid_v2").call(uintptr(unsafe.Pointer(&slice)), handle)
+	if status == 0 && slice != card {
 		device.UUID = "MIG-" + formatUUID(slice)
 	} else if card != [16]byte{} {
 		device.UUID = "GPU-" + formatUUID(card)
@@ -91,7 +92,8 @@ func cudaDevice(lib library, handle uintptr) Device {
 
 func cudaFailed(lib library, name string, status int32) error {
 	var words uintptr
-	if lib.function("cuGetErrorString").call(uintptr(status), uintptr(unsafe.Pointer(&words))) != 0 || words == 0 {
+	describe := lib.function("cuGetErrorString")
+	if describe.call(uintptr(status), uintptr(unsafe.Pointer(&words))) != 0 || words == 0 {
 		return failed(name, status)
 	}
 	return fmt.Errorf("%w (%s)", failed(name, status), textAt(words))

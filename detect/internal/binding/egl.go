@@ -53,7 +53,8 @@ func askEGL(lib library) ([]Platform, error) {
 	if list.call(uintptr(count), uintptr(unsafe.Pointer(&handles[0])), uintptr(unsafe.Pointer(&count))) == 0 {
 		return nil, listFailed()
 	}
-	getText, getBytes := find.lookUp("eglQueryDeviceStringEXT"), find.lookUp("eglQueryDeviceBinaryEXT")
+	getText := find.lookUp("eglQueryDeviceStringEXT")
+	getBytes := find.lookUp("eglQueryDeviceBinaryEXT")
 	var platforms []Platform
 	for _, handle := range handles[:min(int(count), len(handles))] {
 		vendor, device := eglProperties{getText, getBytes, handle}.device()
@@ -85,11 +86,13 @@ func (p eglProperties) device() (vendor string, device Device) {
 		device.PCI, device.VendorID, device.DeviceID = cardOfNode(filepath.Base(node))
 	}
 	if has("EGL_EXT_device_query_name") {
-		vendor, device.Name = p.text(eglVendor), cmp.Or(p.text(eglRenderer), device.Name)
+		vendor = p.text(eglVendor)
+		device.Name = cmp.Or(p.text(eglRenderer), device.Name)
 	}
-	// Without /dev/dri, only the UUID tells NVIDIA's cards apart: to ask for CUDA's ordinal starts CUDA.
+	// Without DRM nodes, only the UUID tells NVIDIA's cards apart. Asking for CUDA's ordinal would start CUDA.
 	if has("EGL_EXT_device_persistent_id") {
-		device.UUID, device.DriverUUID = p.uuid(eglDeviceUUID), p.uuid(eglDriverUUID)
+		device.UUID = p.uuid(eglDeviceUUID)
+		device.DriverUUID = p.uuid(eglDriverUUID)
 	}
 	device.VendorID = cmp.Or(nvidiaIDFromEGL(vendor, extensions), device.VendorID)
 	return vendor, device
@@ -106,7 +109,8 @@ func (p eglProperties) text(property uintptr) string {
 func (p eglProperties) uuid(property uintptr) string {
 	var id [16]byte
 	var size int32
-	p.getBytes.call(p.handle, property, uintptr(len(id)), uintptr(unsafe.Pointer(&id)), uintptr(unsafe.Pointer(&size)))
+	p.getBytes.call(p.handle, property, uintptr(len(id)),
+		uintptr(unsafe.Pointer(&id)), uintptr(unsafe.Pointer(&size)))
 	if int(size) != len(id) {
 		return ""
 	}
@@ -115,7 +119,8 @@ func (p eglProperties) uuid(property uintptr) string {
 
 // cardOfNode finds the PCI device behind a name such as renderD128. A GPU on another bus has none.
 func cardOfNode(name string) (pci string, vendorID, deviceID uint32) {
-	root, link := machine.Root(os.Getenv("ACCEL_SYSROOT")), filepath.Join("/sys/class/drm", name, "device")
+	root := machine.RootOf(os.Environ())
+	link := filepath.Join("/sys/class/drm", name, "device")
 	target, _ := os.Readlink(root.Path(link))
 	var domain, bus, device, function uint32
 	if _, err := fmt.Sscanf(filepath.Base(target), "%x:%x:%x.%x", &domain, &bus, &device, &function); err != nil {

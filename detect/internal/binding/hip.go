@@ -7,8 +7,8 @@ import (
 	"github.com/accel/accel/internal/pciid"
 )
 
-// askHIP serves only to verify a plan. Choosing goes by the kernel's topology, since programs
-// often bring their own copy of HIP.
+// askHIP is used only to verify a plan. Devices are chosen by the kernel's topology, since programs often bring their
+// own copy of HIP.
 func askHIP(lib library) ([]Platform, error) {
 	const noDevice = 100
 	var count uint32

@@ -60,8 +60,8 @@ type zePCIProperties struct {
 	_                             [2]uint64
 }
 
-// loadLevelZeroDrivers loads what the loader is about to, because the loader keeps to itself why a
-// driver would not load.
+// loadLevelZeroDrivers loads the drivers that the loader is about to load, because the loader does not say why one
+// fails to.
 func loadLevelZeroDrivers() error {
 	for name := range strings.SplitSeq(os.Getenv("ZE_ENABLE_ALT_DRIVERS"), ",") {
 		if name != "" && name != os.DevNull {
@@ -94,13 +94,14 @@ func askLevelZero(lib library) ([]Platform, error) {
 		}
 		info := zeDriverProperties{zeHeader: zeHeader{structureType: 0x1}}
 		lib.function("zeDriverGetProperties").call(driver, uintptr(unsafe.Pointer(&info)))
+		version := fmt.Sprintf("%d.%d.%d", info.version>>24, info.version>>16&0xff, info.version&0xffff)
 		platform := Platform{Name: "Level Zero"}
 		for _, handle := range handles {
 			device, err := zeDevice(lib, handle)
 			if err != nil {
 				return nil, err
 			}
-			device.DriverVersion = fmt.Sprintf("%d.%d.%d", info.version>>24, info.version>>16&0xff, info.version&0xffff)
+			device.DriverVersion = version
 			platform.Devices = append(platform.Devices, device)
 		}
 		platforms = append(platforms, platform)
@@ -114,7 +115,8 @@ func zeChildren(lib library, name string, parent uintptr) ([]uintptr, error) {
 	})
 }
 
-// zeHandles asks for the count first: Intel's 22.43 driver leaves one that is too large as it is.
+// zeHandles calls a function that lists handles. It asks for the count first, because Intel's 22.43 driver does not
+// correct a count that is too large.
 func zeHandles(name string, get func(count *uint32, handles *uintptr) int32) ([]uintptr, error) {
 	var count uint32
 	if status := get(&count, nil); status != 0 {

@@ -29,18 +29,19 @@ func (l library) function(name string) function {
 	return function(address)
 }
 
-// path asks the dynamic linker which file it took.
+// path asks the dynamic linker which file it loaded.
 func (l library) path() string {
 	const linkMapRequest, nameSlot = 2, 1
 	var linkMap uintptr
-	if library(purego.RTLD_DEFAULT).function("dlinfo").call(uintptr(l), linkMapRequest, uintptr(unsafe.Pointer(&linkMap))) != 0 {
+	dlinfo := library(purego.RTLD_DEFAULT).function("dlinfo")
+	if dlinfo.call(uintptr(l), linkMapRequest, uintptr(unsafe.Pointer(&linkMap))) != 0 {
 		return ""
 	}
 	path, _ := filepath.Abs(textAt(slot(linkMap, nameSlot)))
 	return path
 }
 
-// call is for the functions that return a status.
+// call calls a function that returns a status.
 //
 //go:uintptrescapes
 func (f function) call(args ...uintptr) int32 {
@@ -51,7 +52,8 @@ func (f function) call(args ...uintptr) int32 {
 	return int32(status)
 }
 
-// lookUp is for the functions that take a name last and return a function.
+// lookUp calls a function that finds another by name, such as vkGetInstanceProcAddr.
+// before is the one argument that precedes the name, if there is one.
 func (f function) lookUp(name string, before ...uintptr) function {
 	if f == 0 {
 		return 0
@@ -66,17 +68,18 @@ func (f function) lookUp(name string, before ...uintptr) function {
 	return function(address)
 }
 
+// failed makes the error for a function that returned a status, or that the library lacks.
 func failed(name string, status int32) error {
 	if status == unavailable {
 		return fmt.Errorf("it has no %s", name)
 	}
-	if status >= 1<<24 { // Level Zero's codes are known in hexadecimal
+	if status >= 1<<24 { // Level Zero's codes are documented in hexadecimal
 		return fmt.Errorf("%s returned %#x", name, status)
 	}
 	return fmt.Errorf("%s returned %d", name, status)
 }
 
-// pointer is for addresses in the driver's memory, which Go's collector never moves.
+// pointer converts an address in the driver's memory. That is safe, since Go's collector never moves such memory.
 func pointer(address uintptr) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&address)) }
 
 // slot reads the nth word of a C table.
@@ -84,6 +87,8 @@ func slot(table uintptr, n int) uintptr {
 	return *(*uintptr)(unsafe.Add(pointer(table), n*int(unsafe.Sizeof(table))))
 }
 
+// text reads the C string in a buffer, without the space around it.
 func text(buffer []byte) string { return strings.TrimSpace(unix.ByteSliceToString(buffer)) }
 
+// textAt reads the C string at an address in the driver's memory.
 func textAt(address uintptr) string { return unix.BytePtrToString((*byte)(pointer(address))) }

@@ -51,13 +51,18 @@ type openCL struct{ platformInfo, deviceIDs, deviceInfo function }
 
 func askOpenCLLoader(lib library) ([]Platform, error) {
 	return openCLPlatforms("clGetPlatformIDs", lib.function("clGetPlatformIDs"), func(uintptr) openCL {
-		return openCL{lib.function("clGetPlatformInfo"), lib.function("clGetDeviceIDs"), lib.function("clGetDeviceInfo")}
+		return openCL{
+			lib.function("clGetPlatformInfo"),
+			lib.function("clGetDeviceIDs"),
+			lib.function("clGetDeviceInfo"),
+		}
 	})
 }
 
-// askOpenCLDriver does a loader's work for one driver, most of which export only one function.
+// askOpenCLDriver asks one driver as a loader would. Most drivers export only one function, which finds the others.
 func askOpenCLDriver(lib library) ([]Platform, error) {
-	const dispatchByNameTag = 0x4F50454E434C3331 // cl_khr_icd 2.0 puts it where a function would be
+	// A driver of cl_khr_icd 2.0 starts its table with this tag in place of a function, and gives functions by name.
+	const dispatchByNameTag = 0x4F50454E434C3331
 	extension := lib.function("clGetExtensionFunctionAddress")
 	find := func(name string) function { return cmp.Or(extension.lookUp(name), lib.function(name)) }
 	return openCLPlatforms("clIcdGetPlatformIDsKHR", find("clIcdGetPlatformIDsKHR"), func(platform uintptr) openCL {
@@ -77,7 +82,9 @@ func askOpenCLDriver(lib library) ([]Platform, error) {
 func openCLPlatforms(listName string, list function, functionsOf func(platform uintptr) openCL) ([]Platform, error) {
 	var count uint32
 	switch status := list.call(0, 0, uintptr(unsafe.Pointer(&count))); {
-	case status == clPlatformNotFound, status == clDeviceNotFound, status == clOutOfHostMemory, status == 0 && count == 0:
+	case status == clPlatformNotFound, status == clDeviceNotFound, status == clOutOfHostMemory:
+		return nil, nil
+	case status == 0 && count == 0:
 		return nil, nil
 	case status != 0:
 		return nil, failed(listName, status)
@@ -115,7 +122,8 @@ func (cl openCL) devices(platform uintptr) ([]Device, error) {
 		return nil, err
 	}
 	handles := make([]uintptr, count)
-	if status := cl.deviceIDs.call(platform, allTypes, uintptr(count), uintptr(unsafe.Pointer(&handles[0])), 0); status != 0 {
+	status := cl.deviceIDs.call(platform, allTypes, uintptr(count), uintptr(unsafe.Pointer(&handles[0])), 0)
+	if status != 0 {
 		return nil, failed("clGetDeviceIDs", status)
 	}
 	devices := make([]Device, count)
@@ -171,7 +179,7 @@ func (p properties) device() Device {
 	return device
 }
 
-// pciAddress trusts only an advertised extension: drivers answer these queries with leftovers otherwise.
+// pciAddress believes a query only if the device advertises its extension. Other drivers answer it with garbage.
 func (p properties) pciAddress(has func(extension string) bool) string {
 	if info := p.bytes(clPCIBusInfo); has("cl_khr_pci_bus_info") && len(info) == 16 {
 		word := func(n int) uint32 { return binary.NativeEndian.Uint32(info[4*n:]) }
@@ -182,7 +190,8 @@ func (p properties) pciAddress(has func(extension string) bool) string {
 		return address(uint32(p.number(clNVIDIADomain)), uint32(p.number(clNVIDIABus)), slot>>3, slot&7)
 	}
 	const pcieTopology = 1
-	if info := p.bytes(clAMDTopology); has("cl_amd_device_attribute_query") && len(info) == 24 && info[0] == pcieTopology {
+	info := p.bytes(clAMDTopology)
+	if has("cl_amd_device_attribute_query") && len(info) == 24 && info[0] == pcieTopology {
 		return address(0, uint32(info[21]), uint32(info[22]), uint32(info[23])) // it has no domain
 	}
 	return ""
@@ -190,7 +199,8 @@ func (p properties) pciAddress(has func(extension string) bool) string {
 
 func (p properties) bytes(property uintptr) []byte {
 	var size uintptr
-	if p.get.call(p.handle, property, 0, 0, uintptr(unsafe.Pointer(&size))) != 0 || size == 0 || size > clPropertyLengthLimit {
+	status := p.get.call(p.handle, property, 0, 0, uintptr(unsafe.Pointer(&size)))
+	if status != 0 || size == 0 || size > clPropertyLengthLimit {
 		return nil
 	}
 	value := make([]byte, size)

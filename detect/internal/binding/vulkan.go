@@ -31,14 +31,15 @@ type vulkan struct {
 	suffix string
 }
 
-// askVulkanDriver does a loader's work for one driver.
+// askVulkanDriver asks one driver as a loader would.
 func askVulkanDriver(lib library) ([]Platform, error) {
 	const negotiateName, findName = "vk_icdNegotiateLoaderICDInterfaceVersion", "vk_icdGetInstanceProcAddr"
 	find := lib.function(findName)
 	if find == 0 {
 		return nil, failed(findName, unavailable)
 	}
-	// Later versions of the interface add nothing for queries. Loaders go on after any status but this one.
+	// Versions of the interface after 5 add nothing for queries.
+	// Loaders ignore any status of the negotiation but "incompatible".
 	version := uint32(5)
 	negotiate := lib.function(negotiateName)
 	if negotiate == 0 {
@@ -60,7 +61,8 @@ func askVulkanLoader(lib library) ([]Platform, error) {
 	return vulkanPlatforms(find, newestVulkan(find))
 }
 
-// askVulkanLoader10 asks as a Vulkan 1.0 program, for which Mesa's layer matches no PCI address.
+// askVulkanLoader10 asks as a program for Vulkan 1.0 does. For such a program, Mesa's layer cannot choose a device
+// by its PCI address.
 func askVulkanLoader10(lib library) ([]Platform, error) {
 	return vulkanPlatforms(lib.function("vkGetInstanceProcAddr"), vulkan10)
 }
@@ -105,7 +107,8 @@ func vulkanPlatforms(find function, version uint32) ([]Platform, error) {
 	return platforms, nil
 }
 
-// appendInOrder starts a platform wherever the name changes, since programs count devices across drivers.
+// appendInOrder adds a device to the last platform, or to a new one if the name differs.
+// That keeps the order of the devices, which programs number across drivers.
 func appendInOrder(platforms []Platform, name string, device Device) []Platform {
 	if len(platforms) == 0 || platforms[len(platforms)-1].Name != name {
 		platforms = append(platforms, Platform{Name: name})
@@ -126,8 +129,13 @@ func startVulkan(find function, version uint32) (vulkan, int32) {
 	vk := vulkan{find: find}
 	if version < vulkan11 {
 		// These bring the address and the UUIDs, and change nothing in what a loader or Mesa's layer shows.
-		extensions := []*byte{cString("VK_KHR_get_physical_device_properties2"), cString("VK_KHR_external_memory_capabilities")}
-		info.extensionCount, info.extensions, vk.suffix = uint32(len(extensions)), &extensions[0], "KHR"
+		extensions := []*byte{
+			cString("VK_KHR_get_physical_device_properties2"),
+			cString("VK_KHR_external_memory_capabilities"),
+		}
+		info.extensionCount = uint32(len(extensions))
+		info.extensions = &extensions[0]
+		vk.suffix = "KHR"
 	}
 	status := create.call(uintptr(unsafe.Pointer(&info)), 0, uintptr(unsafe.Pointer(&vk.instance)))
 	for status == vkExtensionNotPresent && info.extensionCount > 0 {
@@ -139,7 +147,7 @@ func startVulkan(find function, version uint32) (vulkan, int32) {
 
 func (vk vulkan) function(name string) function { return vk.find.lookUp(name, vk.instance) }
 
-// device also returns the driver's name. The queries return nothing, and leave what they do not know as zero.
+// device describes a device, and names its driver. The queries have no status, and leave what they do not know as zero.
 func (vk vulkan) device(handle uintptr) (string, Device) {
 	const integratedType, cpuType = 1, 4
 	const featuresType, propertiesType = 1000059000, 1000059001
@@ -154,7 +162,8 @@ func (vk vulkan) device(handle uintptr) (string, Device) {
 	)
 	// The queries of Vulkan 1.0 fill the same structures, less the header.
 	vk.function("vkGetPhysicalDeviceProperties").call(handle, uintptr(unsafe.Pointer(&core.apiVersion)))
-	vk.function("vkGetPhysicalDeviceFeatures").call(handle, uintptr(unsafe.Add(unsafe.Pointer(&features), unsafe.Sizeof(vkHeader{}))))
+	afterHeader := unsafe.Add(unsafe.Pointer(&features), unsafe.Sizeof(vkHeader{}))
+	vk.function("vkGetPhysicalDeviceFeatures").call(handle, uintptr(afterHeader))
 
 	// A driver may be given only the structures that it has announced.
 	extensions := vk.extensions(handle)

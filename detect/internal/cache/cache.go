@@ -18,11 +18,11 @@ const (
 	entryLimit  = 16 << 20
 )
 
-// Entry is the place for one key's result, in the first of some directories that will take it.
+// Entry is where one key's result is stored: in the first of some directories that can be written.
 type Entry struct {
 	Dirs []string
 	Key  string
-	// Variant is a number for a result that leaves something out, or 0.
+	// Variant is 0 for a complete result. Results that leave something out each have another number.
 	Variant uint
 }
 
@@ -33,7 +33,7 @@ func (e Entry) path(dir, extension string) string {
 	return filepath.Join(dir, entryPrefix+e.Key+extension)
 }
 
-// Read offers each stored copy to accept, until it takes one.
+// Read passes the contents of each stored copy to accept, until that returns true. Decode makes sense of them.
 func (e Entry) Read(accept func(contents []byte) bool) (taken bool) {
 	for _, candidate := range e.Dirs {
 		dir, err := privatedir.Open(candidate)

@@ -12,14 +12,14 @@ import (
 
 const (
 	lockPoll = 20 * time.Millisecond
-	// The holder touches the file at each beat. One that misses many is stopped.
+	// The lock's holder touches the file at each heartbeat. One that has not for stoppedAfter must have been stopped.
 	heartbeat     = 200 * time.Millisecond
 	stoppedAfter  = 3 * time.Second
 	announceAfter = 2 * time.Second
 )
 
-// Lock lets one of many processes probe while the rest wait for its result, and call waiting if that takes
-// long. The kernel releases the lock when its holder dies. Behind a stopped one, the others go on without it.
+// Lock lets one of many processes probe while the rest wait for its result. It calls waiting if the wait is long.
+// The kernel releases the lock when its holder dies. If the holder is stopped, the others go on without the lock.
 func (e Entry) Lock(waiting func()) (unlock func()) {
 	for _, candidate := range e.Dirs {
 		dir, err := privatedir.Make(candidate)
@@ -30,35 +30,44 @@ func (e Entry) Lock(waiting func()) (unlock func()) {
 		if err != nil {
 			continue
 		}
-		if err = await(file, waiting); err == nil {
-			return hold(file)
+		err = awaitLock(file, waiting)
+		if err == nil {
+			return keepLock(file)
 		}
-		if _ = file.Close(); errors.Is(err, unix.EWOULDBLOCK) {
-			break
-		} // else this file system has no locks; the next may
+		_ = file.Close()
+		if errors.Is(err, unix.EWOULDBLOCK) {
+			break // the holder is stopped
+		}
+		// This file system has no locks, but that of the next directory may.
 	}
 	return func() {}
 }
 
-// await counts its own naps and not the clock, which goes on while this process is stopped.
-func await(file *os.File, waiting func()) error {
+// awaitLock locks a file, or returns EWOULDBLOCK once the holder's heartbeat has ceased.
+// It adds up its own sleeps and does not read the clock, which goes on while this process is stopped.
+func awaitLock(file *os.File, waiting func()) error {
 	var lastBeat time.Time
-	var waited, quiet time.Duration
-	for ; ; time.Sleep(lockPoll) {
+	var waited, sinceLastBeat time.Duration
+	for {
 		err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
-		if !errors.Is(err, unix.EWOULDBLOCK) || quiet > stoppedAfter {
+		if !errors.Is(err, unix.EWOULDBLOCK) || sinceLastBeat > stoppedAfter {
 			return err
 		}
 		if info, err := file.Stat(); err == nil && !info.ModTime().Equal(lastBeat) {
-			lastBeat, quiet = info.ModTime(), 0
+			lastBeat = info.ModTime()
+			sinceLastBeat = 0
 		}
-		if waited, quiet = waited+lockPoll, quiet+lockPoll; waited == announceAfter {
+		waited += lockPoll
+		sinceLastBeat += lockPoll
+		if waited == announceAfter {
 			waiting()
 		}
+		time.Sleep(lockPoll)
 	}
 }
 
-func hold(file *os.File) (unlock func()) {
+// keepLock touches a locked file at each heartbeat, until unlock closes it.
+func keepLock(file *os.File) (unlock func()) {
 	done := make(chan struct{})
 	go func() {
 		for {

@@ -11,28 +11,32 @@ import (
 )
 
 const (
-	// Each node and boot has entries of its own, and a shared home collects those of them all.
-	keepEntries   = 4096
-	keepFor       = 7 * 24 * time.Hour
-	unfinishedFor = time.Hour
+	// Each host and boot has entries of its own, and a shared home directory collects those of them all.
+	keepEntries       = 4096
+	keepFor           = 7 * 24 * time.Hour
+	keepUnfinishedFor = time.Hour
 )
 
-// prune removes only what has the very form of accel's own files, since the user may keep theirs in the
-// same directory. It leaves the .icd directories alone, which a running program may yet read.
+// prune removes old entries, the oldest of too many, and what a killed accel left half written.
+// It touches only names of exactly the form that accel makes, since the user may keep files in the same directory.
+// It leaves the directories of .icd files alone, which a running program may yet read.
 func prune(dir string, now time.Time) {
-	entries, _ := os.ReadDir(dir)
+	files, _ := os.ReadDir(dir)
 	var kept []os.FileInfo
-	for _, entry := range entries {
-		number, unfinished := strings.CutPrefix(entry.Name(), privatedir.UnfinishedPrefix)
-		unfinished = unfinished && consistsOf(number, digits)
-		if !unfinished && (!isEntry(entry.Name()) || !entry.Type().IsRegular()) {
+	for _, file := range files {
+		unfinished := isUnfinished(file.Name())
+		finished := isEntry(file.Name()) && file.Type().IsRegular()
+		if !unfinished && !finished {
 			continue
 		}
-		switch info, err := entry.Info(); {
-		case err != nil:
-		case unfinished && now.Sub(info.ModTime()) > unfinishedFor, now.Sub(info.ModTime()) > keepFor:
-			privatedir.Discard(filepath.Join(dir, entry.Name()))
-		case !unfinished:
+		info, err := file.Info()
+		if err != nil {
+			continue
+		}
+		switch age := now.Sub(info.ModTime()); {
+		case age > keepFor, unfinished && age > keepUnfinishedFor:
+			privatedir.Discard(filepath.Join(dir, file.Name()))
+		case finished:
 			kept = append(kept, info)
 		}
 	}
@@ -40,6 +44,12 @@ func prune(dir string, now time.Time) {
 	for _, info := range kept[min(len(kept), keepEntries):] {
 		_ = os.Remove(filepath.Join(dir, info.Name()))
 	}
+}
+
+// isUnfinished reports whether a name is one that accel gives to what it is still writing.
+func isUnfinished(name string) bool {
+	number, hasPrefix := strings.CutPrefix(name, privatedir.UnfinishedPrefix)
+	return hasPrefix && consistsOf(number, digits)
 }
 
 const digits = "0123456789"

@@ -43,26 +43,15 @@ func Ask(question Question, timeout time.Duration) (binding.Answer, error) {
 	}
 	defer running.close()
 
-	type decoded struct {
-		answer binding.Answer
-		err    error
-	}
-	answered := make(chan decoded, 1)
-	go func() {
-		var result decoded
-		// One value, not all up to the end: a process that the driver forked may keep the pipe.
-		limited := &io.LimitedReader{R: running.answer, N: answerLimit}
-		if result.err = json.NewDecoder(limited).Decode(&result.answer); limited.N == 0 {
-			result.err = errAnswerTooLong
-		}
-		answered <- result
-	}()
-	flooded, lastWords := make(chan struct{}), make(chan string, 1)
+	answered := make(chan decodedAnswer, 1)
+	go func() { answered <- decodeAnswer(running.answer) }()
+	flooded := make(chan struct{})
+	lastWords := make(chan string, 1)
 	go func() { lastWords <- drain(running.output, flooded) }()
 
 	deadline, cancel := patience.After(timeout)
 	defer cancel()
-	var result decoded
+	var result decodedAnswer
 	select {
 	case <-deadline:
 		running.end()
@@ -79,15 +68,33 @@ func Ask(question Question, timeout time.Duration) (binding.Answer, error) {
 		result = <-answered
 	}
 	status, reaped := running.end()
+	saidNothing := errors.Is(result.err, io.EOF) || errors.Is(result.err, os.ErrDeadlineExceeded)
 	switch {
 	case result.err == nil:
 		return result.answer, nil // whatever its status: some drivers crash on their way out
 	case errors.Is(result.err, errAnswerTooLong):
 		return binding.Answer{}, result.err
-	case !errors.Is(result.err, io.EOF) && !errors.Is(result.err, os.ErrDeadlineExceeded), !reaped:
+	case !saidNothing, !reaped:
 		return binding.Answer{}, errors.New("garbled its answer")
 	}
 	return binding.Answer{}, errors.New(causeOfDeath(status) + <-lastWords)
+}
+
+type decodedAnswer struct {
+	answer binding.Answer
+	err    error
+}
+
+// decodeAnswer reads one value. It does not wait for the end of the pipe, which a process that the driver forked may
+// keep open.
+func decodeAnswer(pipe io.Reader) decodedAnswer {
+	var result decodedAnswer
+	limited := &io.LimitedReader{R: pipe, N: answerLimit}
+	result.err = json.NewDecoder(limited).Decode(&result.answer)
+	if limited.N == 0 {
+		result.err = errAnswerTooLong
+	}
+	return result
 }
 
 var errAnswerTooLong = fmt.Errorf("answered with more than the limit of %d MiB", answerLimit>>20)
@@ -100,15 +107,18 @@ func causeOfDeath(status syscall.WaitStatus) string {
 }
 
 // drain reads what the driver prints, and returns its last line as the end of a sentence.
+// It closes flooded, and stops, if the driver prints more than outputLimit.
 func drain(output io.Reader, flooded chan<- struct{}) string {
 	const kept = 200
 	var tail string
 	buffer := make([]byte, 4<<10)
-	for total := 0; ; {
+	total := 0
+	for {
 		n, err := output.Read(buffer)
 		tail += string(buffer[max(0, n-kept):n])
 		tail = tail[max(0, len(tail)-kept):]
-		if total += n; total > outputLimit {
+		total += n
+		if total > outputLimit {
 			close(flooded)
 			return ""
 		}
@@ -116,7 +126,8 @@ func drain(output io.Reader, flooded chan<- struct{}) string {
 			break
 		}
 	}
-	if tail = strings.TrimSpace(tail); tail == "" {
+	tail = strings.TrimSpace(tail)
+	if tail == "" {
 		return ""
 	}
 	return ", saying: " + strings.TrimSpace(tail[strings.LastIndexByte(tail, '\n')+1:])

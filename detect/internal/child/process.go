@@ -13,7 +13,8 @@ import (
 
 // process is a probe child, the leader of its own process group.
 type process struct {
-	pid                      int
+	pid int
+	// answer, output and lifeline are the parent's ends of the pipes. Output is the child's stdout and stderr.
 	answer, output, lifeline *os.File
 	// exited closes when the child has ended. It is not reaped until end, so that its number
 	// cannot pass to another process before the group is killed.
@@ -31,50 +32,62 @@ func start(question Question) (*process, error) {
 	defer closeAll(nothing, childAnswer, childOutput, childLifeline)
 	err := errors.Join(nothingErr, answerErr, outputErr, lifelineErr)
 	if err == nil {
-		// By this path the child is this very program, even if its file has been replaced.
 		args := append([]string{"accel", marker, string(question.Through), question.Library}, question.Beside...)
-		p.pid, err = syscall.ForkExec("/proc/self/exe", args,
-			&syscall.ProcAttr{
-				Env:   question.Env,
-				Files: []uintptr{nothing.Fd(), childOutput.Fd(), childOutput.Fd(), answerFD: childAnswer.Fd(), lifelineFD: childLifeline.Fd()},
-				Sys:   &syscall.SysProcAttr{Setpgid: true},
-			})
+		files := []uintptr{
+			0:          nothing.Fd(),
+			1:          childOutput.Fd(),
+			2:          childOutput.Fd(),
+			answerFD:   childAnswer.Fd(),
+			lifelineFD: childLifeline.Fd(),
+		}
+		attributes := &syscall.ProcAttr{Env: question.Env, Files: files, Sys: &syscall.SysProcAttr{Setpgid: true}}
+		// By this path the child is this very program, even if its file has been replaced.
+		p.pid, err = syscall.ForkExec("/proc/self/exe", args, attributes)
 	}
 	if err != nil {
 		p.close()
 		return nil, err
 	}
-	go func() {
-		defer close(p.exited)
-		for errors.Is(unix.Waitid(unix.P_PID, p.pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
-		}
-	}()
+	go p.watchForExit()
 	return p, nil
 }
 
-// kill ends the group and, a little later, the wait for a pipe that a process outside the group still holds.
+// watchForExit closes p.exited when the child ends, without reaping it.
+func (p *process) watchForExit() {
+	defer close(p.exited)
+	for {
+		err := unix.Waitid(unix.P_PID, p.pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil)
+		if !errors.Is(err, unix.EINTR) {
+			return
+		}
+	}
+}
+
+// kill kills the child's process group. A little later it also ends the reads of the pipes, which a process that has
+// left the group may still hold open.
 func (p *process) kill() {
 	_ = unix.Kill(-p.pid, unix.SIGKILL)
 	go func() {
-		over, _ := patience.After(reapTimeout)
-		<-over
+		timedOut, _ := patience.After(reapTimeout)
+		<-timedOut
 		_ = p.answer.SetReadDeadline(time.Now())
 		_ = p.output.SetReadDeadline(time.Now())
 	}()
 }
 
+// awaitExit reports whether the child ended within reapTimeout.
 func (p *process) awaitExit() bool {
-	over, cancel := patience.After(reapTimeout)
+	timedOut, cancel := patience.After(reapTimeout)
 	defer cancel()
 	select {
 	case <-p.exited:
 		return true
-	case <-over:
+	case <-timedOut:
 		return false
 	}
 }
 
-// end kills the group and reaps the child, lest the program that accel becomes inherit a zombie.
+// end kills the group and reaps the child, so that the program that accel becomes does not inherit a zombie.
 func (p *process) end() (status syscall.WaitStatus, reaped bool) {
 	p.kill()
 	if !p.awaitExit() {

@@ -1,5 +1,5 @@
-// Package child asks each driver in a process of its own, so that whatever the driver does costs
-// only its answer.
+// Package child asks each driver in a process of its own, so that if the driver crashes or hangs, only its answer is
+// lost.
 package child
 
 import (
@@ -21,36 +21,47 @@ import (
 const marker = "__probe"
 
 // Drivers write to stdout, so the answer has a descriptor of its own. The lifeline is a pipe that
-// only the parent holds open.
+// only the parent holds open, so the child reads its end when the parent dies.
 const (
 	answerFD   = 3
 	lifelineFD = 4
 )
 
-// Serve answers the question in args, if that is what they are.
+// Serve answers the question in args, if they are those of a probe child.
 func Serve(args []string) (served bool) {
 	if len(args) < 4 || args[1] != marker {
 		return false
 	}
 	dieWithParent()
-	// A crash should read as its signal, and leave neither a Go traceback nor a core file.
+	crashQuietly()
+	answer := askLibraries(binding.Interface(args[2]), args[3:])
+	_ = json.NewEncoder(os.NewFile(answerFD, "answer")).Encode(answer) // fails only if nobody is listening
+	return true
+}
+
+// crashQuietly makes a driver's crash end the process by its signal, with neither a Go traceback nor a core file.
+func crashQuietly() {
 	_ = unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
-	for _, signal := range []syscall.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGILL, unix.SIGFPE, unix.SIGABRT, unix.SIGTRAP} {
+	crashes := []syscall.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGILL, unix.SIGFPE, unix.SIGABRT, unix.SIGTRAP}
+	for _, signal := range crashes {
 		sigaction.Default(signal)
 	}
+}
+
+// askLibraries returns the first library's answer, with the platforms of the others added.
+// If the parent wants to know what a sealed program would see, it first denies itself the same nodes.
+func askLibraries(through binding.Interface, libraries []string) binding.Answer {
 	if denied := os.Getenv(variables.ProbeDenied); denied != "" {
 		runtime.LockOSThread()
 		if err := landlock.Deny(strings.Split(denied, "\n")); err != nil {
-			_ = json.NewEncoder(os.NewFile(answerFD, "answer")).Encode(binding.Answer{Error: "it could not be sealed: " + err.Error()})
-			return true
+			return binding.Answer{Error: "it could not be sealed: " + err.Error()}
 		}
 	}
-	answer := binding.Ask(binding.Interface(args[2]), args[3])
-	for _, library := range args[4:] {
-		answer.Platforms = append(answer.Platforms, binding.Ask(binding.Interface(args[2]), library).Platforms...)
+	answer := binding.Ask(through, libraries[0])
+	for _, library := range libraries[1:] {
+		answer.Platforms = append(answer.Platforms, binding.Ask(through, library).Platforms...)
 	}
-	_ = json.NewEncoder(os.NewFile(answerFD, "answer")).Encode(answer) // fails only if nobody is listening
-	return true
+	return answer
 }
 
 // dieWithParent ends this process group when the parent ends, by Ctrl-C or by SIGKILL. Unlike a

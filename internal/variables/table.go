@@ -1,0 +1,111 @@
+package variables
+
+import (
+	"slices"
+
+	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/internal/mask"
+)
+
+// Advice for Variable.Instead.
+const (
+	byIdentity = `use the key "pci", "uuid", "device_id" or "count"`
+	byDriver   = `use the key "driver", with "icd_paths" at the top of the file if the driver is not found`
+	bySkipping = `use the key "driver", or "skip_drivers" at the top of the file`
+	byBackend  = `use the keys "backend" and "type"`
+)
+
+// overrides is the role of a variable that chooses devices, and that drivers or loaders read.
+const overrides = Selector | ChangesAnswers
+
+var table = slices.Concat(allocationMasks(), others)
+
+// allocationMasks has a row for each mask of each family of hardware.
+func allocationMasks() Table {
+	var rows Table
+	for _, family := range hardware.Families() {
+		for _, name := range family.Masks {
+			if rows.Of(name).Name == "" {
+				row := Variable{Name: name, Role: Allocation | ChangesAnswers, Instead: byIdentity}
+				row.Orders = mask.CountingInside(name)
+				rows = append(rows, row)
+			}
+		}
+	}
+	return rows
+}
+
+// others has every row but those of the allocation masks.
+var others = Table{
+	{Name: mask.CUDAOrder, Role: ChangesAnswers, Orders: []string{mask.CUDA}},
+	{Name: mask.IntelPCIOrder, Role: ChangesAnswers, Orders: []string{mask.Intel}},
+	{Name: mask.IntelHierarchy, Role: ChangesAnswers, Orders: []string{mask.Intel}},
+	{Name: "NEO_" + mask.Intel, Role: overrides | Counts, Instead: byIdentity},
+	{Name: "NEO_OCL_" + mask.Intel, Role: overrides | Counts, Instead: byIdentity},
+	{Name: "NEO_L0_" + mask.Intel, Role: overrides | Counts, Instead: byIdentity},
+
+	{Name: OpenCLVendors, Role: overrides, Instead: byDriver},
+	{Name: OpenCLFilenames, Role: overrides, Instead: byDriver},
+	{Name: "OCL_ICD_DEFAULT_PLATFORM", Role: overrides | Counts},
+	{Name: "PYOPENCL_CTX", Role: Selector | Counts},
+	{Name: LevelZeroDrivers, Role: ChangesAnswers, Instead: bySkipping},
+	// A profile may set these two, since some devices cannot be switched on in any other way.
+	{Name: PoCLDevices, Role: ChangesAnswers},
+	{Name: RusticlDevices, Role: ChangesAnswers},
+
+	{Name: SYCLSelector, Role: Selector | Counts, Instead: byBackend},
+	{Name: SYCLFilter, Role: Selector | Counts, Instead: byBackend},
+	{Name: "SYCL_BE", Role: Selector, Instead: byBackend},
+	{Name: "SYCL_DEVICE_TYPE", Role: Selector, Instead: byBackend},
+	{Name: SYCLAllowlist, Role: Selector, Instead: `use the keys "vendor", "name" and "driver"`},
+
+	{Name: VulkanDrivers, Role: Vulkan | ChangesAnswers},
+	{Name: VulkanDriversOld, Role: Vulkan | ChangesAnswers},
+	{Name: VulkanMoreDrivers, Role: Vulkan | ChangesAnswers},
+	vulkan("VK_LOADER_DRIVERS_SELECT"),
+	vulkan("VK_LOADER_DRIVERS_DISABLE"),
+	vulkan("VK_LOADER_DEVICE_SELECT"),
+	vulkan("VK_LOADER_DEVICE_ID_FILTER"),
+	vulkan("VK_LOADER_VENDOR_ID_FILTER"),
+	vulkan("VK_LOADER_DRIVER_ID_FILTER"),
+	vulkan("MESA_VK_DEVICE_SELECT"),
+	vulkan("MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE"),
+	vulkan("__VK_LAYER_NV_optimus"),
+	{Name: GGMLDevices, Role: Vulkan | Counts},
+	vulkan("DXVK_FILTER_DEVICE_NAME"),
+	vulkan("DXVK_FILTER_DEVICE_UUID"),
+
+	{Name: EGLVendors, Role: OpenGL | ChangesAnswers},
+	{Name: EGLVendorDirs, Role: OpenGL | ChangesAnswers},
+	{Name: Prime, Role: OpenGL | ChangesAnswers},
+	openGL("__GLX_VENDOR_LIBRARY_NAME"),
+	openGL("__GLX_FORCE_VENDOR_LIBRARY_0"),
+	openGL("LIBGL_ALWAYS_SOFTWARE"),
+	openGL("__NV_PRIME_RENDER_OFFLOAD"),
+	openGL("__NV_PRIME_RENDER_OFFLOAD_PROVIDER"),
+	{Name: "MUJOCO_EGL_DEVICE_ID", Role: OpenGL | Counts},
+	{Name: "EGL_DEVICE_ID", Role: OpenGL | Counts},
+	{Name: "EGL_VISIBLE_DEVICES", Role: OpenGL | Counts},
+
+	{Name: JAXPlatforms},
+	{Name: Profile, Instead: "choose another name"},
+	{Name: Saved, Instead: "choose another name"},
+
+	{Name: Claim, Role: Lasting},
+	{Name: Seal, Role: Lasting},
+
+	read(ProbeDenied), read("ACCEL_SYSROOT"), read("ACCEL_PROBE_TIMEOUT"),
+	read("LD_LIBRARY_PATH"), read("LD_PRELOAD"),
+	read("OCL_*"), read("OPENCL_*"), read("CL_*"),
+	read("ZE_*"), read("ZEL_*"), read("ZES_*"), read("ZET_*"), read("ZEX_*"),
+	read("NEO*"), read("IGC_*"), read("OverrideDefaultFP64Settings"), read("EnableLEO"),
+	read("CUDA_DEVICE_*"), read("CUDA_MPS_*"),
+	read("ROCR_*"), read("ROC_*"), read("HSA_*"), read("GPU_*"),
+	read("POCL_*"), read("RUSTICL_*"), read("LP_*"), read("MESA_*"), read("GALLIUM_*"), read("OCLGRIND_*"),
+}
+
+func vulkan(name string) Variable { return Variable{Name: name, Role: Vulkan} }
+func openGL(name string) Variable { return Variable{Name: name, Role: OpenGL} }
+
+// read is the row of a variable that drivers read, and that has no other role.
+func read(name string) Variable { return Variable{Name: name, Role: ChangesAnswers} }
