@@ -30,8 +30,8 @@ func partsOf(terms []term, find lookUp) ([]part, *hint.Error) {
 	return parts, nil
 }
 
-// compose makes a profile of a sum. Its parts choose their own devices, and pool their other keys.
-func compose(terms sum, find lookUp) (Profile, *hint.Error) {
+// compose makes a profile of a union. Its parts choose their own devices, and pool their other keys.
+func compose(terms union, find lookUp) (Profile, *hint.Error) {
 	if terms.isName() {
 		return find(terms[0].name)
 	}
@@ -47,7 +47,8 @@ func compose(terms sum, find lookUp) (Profile, *hint.Error) {
 					Hintf("define a profile that extends one of them and agrees with the other")
 			}
 		}
-		whole = whole.withSettingsOf(part.profile).withEnvOver(part.profile.Env)
+		whole.Options = whole.over(part.profile.Options)
+		whole.Env = mergeEnv(part.profile.Env, whole.Env)
 		whole.Count, whole.warnings = 0, slices.Concat(whole.warnings, part.profile.warnings)
 		whole.ancestors = max(whole.ancestors, part.profile.ancestors)
 		if whole.terms += 1 + part.profile.terms; whole.terms > termLimit || len(whole.Env) > variableLimit {
@@ -62,10 +63,10 @@ func compose(terms sum, find lookUp) (Profile, *hint.Error) {
 
 // conflict names a key on which two profiles differ, or is "". Each has its count to itself.
 func conflict(a, b Profile) string {
-	for _, setting := range a.settings() {
-		differs := func(other keyValue) bool { return other.key == setting.key && other != setting }
-		if setting.key != "count" && slices.ContainsFunc(b.settings(), differs) {
-			return setting.key
+	for _, option := range a.given() {
+		other, _ := b.field(option.key())
+		if option.key() != "count" && !other.value.IsZero() && other.text() != option.text() {
+			return option.key()
 		}
 	}
 	for _, variable := range a.Env {
@@ -89,12 +90,12 @@ func (p Profile) excepting(terms []term, find lookUp) (Profile, *hint.Error) {
 }
 
 // parseAll reads a key that holds one expression or a list of them.
-func parseAll(key string, raw any) (texts []string, sums []sum, fault *hint.Error) {
+func parseAll(key string, raw any) (texts []string, unions []union, fault *hint.Error) {
 	texts, fault = stringList(key, raw)
 	for i := 0; fault == nil && i < len(texts); i++ {
-		var more []sum
+		var more []union
 		more, fault = parseExpression(texts[i])
-		sums = append(sums, more...)
+		unions = append(unions, more...)
 	}
-	return texts, sums, fault
+	return texts, unions, fault
 }

@@ -33,14 +33,14 @@ func (d *draft) write(expression string, flags Flags) (string, error) {
 		return "", hint.Errorf("flags apply to the fallbacks too, and a profile's keys do not").
 			Hintf("save each with the flags, and then their list: accel save %s FIRST,SECOND", d.name)
 	}
-	sums, _ := parseExpression(expression)
-	keys, parent, err := d.base(sums[0], chain[0])
+	unions, _ := parseExpression(expression)
+	keys, parent, err := d.base(unions[0], chain[0])
 	if err == nil {
 		keys, err = keys.narrowed(parent, changes)
 	}
 	if err == nil && len(changes.except) > 0 {
 		var except string
-		terms := sumOf(changes.except)
+		terms := unionOf(changes.except)
 		for _, t := range terms {
 			slices.Sort(t.numbers) // what is taken away has no order
 		}
@@ -48,9 +48,9 @@ func (d *draft) write(expression string, flags Flags) (string, error) {
 		keys = keys.put("except", except)
 	}
 	fallbacks := slices.Clone(parent.Fallback)
-	for i := 1; err == nil && i < len(sums); i++ {
+	for i := 1; err == nil && i < len(unions); i++ {
 		var fallback string
-		fallback, err = d.lasting(sums[i])
+		fallback, err = d.lasting(unions[i])
 		fallbacks = append(fallbacks, fallback)
 	}
 	if len(fallbacks) > 0 {
@@ -59,10 +59,10 @@ func (d *draft) write(expression string, flags Flags) (string, error) {
 	return strings.Join(append([]string{keys.text(d.name)}, d.helpers...), "\n"), err
 }
 
-// base returns the keys that stand for the first sum, and the profile whose keys they would replace.
-func (d *draft) base(terms sum, flagged Profile) (keys table, parent Profile, err error) {
+// base returns the keys that stand for the first union, and the profile whose keys they would replace.
+func (d *draft) base(terms union, withFlags Profile) (keys table, parent Profile, err error) {
 	if len(terms) == 1 && terms[0].numbers != nil {
-		keys, err = d.identify(terms[0], flagged)
+		keys, err = d.identify(terms[0], withFlags)
 		parent, _ = d.set.find(terms[0].name)
 		parent.Fallback = nil
 		return keys, parent, err
@@ -72,14 +72,14 @@ func (d *draft) base(terms sum, flagged Profile) (keys table, parent Profile, er
 	return table{{"extends", extends}}, parent, err
 }
 
-// lasting writes a sum with a profile of identities in place of each numbered term.
-func (d *draft) lasting(terms sum) (string, error) {
+// lasting writes a union with a profile of identities in place of each numbered term.
+func (d *draft) lasting(terms union) (string, error) {
 	terms = slices.Clone(terms)
 	for i, t := range terms {
 		if t.numbers == nil {
 			continue
 		}
-		alone, _ := compose(sum{t}, d.set.find)
+		alone, _ := compose(union{t}, d.set.find)
 		keys, err := d.identify(t, alone)
 		if err != nil {
 			return "", err
@@ -94,24 +94,24 @@ func (d *draft) lasting(terms sum) (string, error) {
 }
 
 // identify finds a key that names the devices of a numbered term, and no others, whatever the mask.
-func (d *draft) identify(t term, flagged Profile) (table, error) {
+func (d *draft) identify(t term, withFlags Profile) (table, error) {
 	if !slices.IsSorted(t.numbers) {
 		return nil, hint.Errorf("%s gives an order, which the cards' identities cannot", t.text).Hintf("list the numbers in ascending order")
 	}
-	inventory, whole := d.probe(flagged, true), d.probe(flagged, false)
-	named := matchAll(flagged, inventory)
-	if len(named.Chosen) == 0 {
-		return nil, hint.Errorf("no device matches %s", strings.TrimSuffix(flagged.Title()+": "+named.Lacking, ": ")).
+	inventory, whole := d.probe(withFlags, true), d.probe(withFlags, false)
+	named := Match(withFlags, inventory)
+	if len(named.Kept) == 0 {
+		return nil, hint.Errorf("no device matches %s", strings.TrimSuffix(withFlags.Title()+": "+named.Lacking, ": ")).
 			Hintf("see `accel devices`")
 	}
-	if len(named.Chosen) < flagged.Count {
-		return nil, hint.Errorf("%s needs %d devices and finds %d", flagged.Title(), flagged.Count, len(named.Chosen))
+	if len(named.Kept) < withFlags.Count {
+		return nil, hint.Errorf("%s needs %d devices and finds %d", withFlags.Title(), withFlags.Count, len(named.Kept))
 	}
 	identities := map[string][]string{}
-	for _, choice := range named.Chosen {
-		device := inventory.Devices[choice.Position]
+	for _, choice := range named.Kept {
+		device := choice.Device
 		identities["pci"] = append(identities["pci"], device.PCI)
-		if device.Type == hardware.CPU && len(named.Chosen) == 1 { // of which there is only ever one
+		if device.Type == hardware.CPU && len(named.Kept) == 1 { // of which there is only ever one
 			identities["type"] = []string{string(hardware.CPU)}
 		}
 		identities["device_id"] = append(identities["device_id"], fmt.Sprintf("%04x:%04x", device.VendorID, device.DeviceID))
@@ -121,7 +121,7 @@ func (d *draft) identify(t term, flagged Profile) (table, error) {
 		identities["uuid"] = append(identities["uuid"], device.UUID)
 	}
 	candidates := []string{"pci", "uuid", "device_id", "type"}
-	if inventory.Devices[named.Chosen[0].Position].VendorID == pciid.NVIDIA { // its UUID follows a card to another slot
+	if named.Kept[0].Device.VendorID == pciid.NVIDIA { // its UUID follows a card to another slot
 		candidates = append([]string{"uuid"}, candidates...)
 	}
 	parent, _ := d.set.find(t.name)
@@ -132,8 +132,8 @@ func (d *draft) identify(t term, flagged Profile) (table, error) {
 		for _, text := range values {
 			raw = append(raw, text)
 		}
-		if trial.set(d.set.keys, key, raw) == nil && len(trial.extending(parent).admit(whole, narrowing{}).Chosen) == len(named.Chosen) {
-			return table{{"extends", t.name}}.put(key, values).put("count", len(named.Chosen)), nil
+		if trial.set(d.set.keys, key, raw) == nil && len(trial.extending(parent).match(whole, filter{}).kept) == len(named.Kept) {
+			return table{{"extends", t.name}}.put(key, values).put("count", len(named.Kept)), nil
 		}
 	}
 	return nil, hint.Errorf("no address, UUID or id tells %s from the other devices", t.text).

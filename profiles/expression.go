@@ -25,10 +25,10 @@ type term struct {
 	text string
 }
 
-// sum is terms joined by plus.
-type sum []term
+// union is terms joined by plus.
+type union []term
 
-func (s sum) String() string {
+func (s union) String() string {
 	texts := make([]string, len(s))
 	for i, t := range s {
 		texts[i] = t.text
@@ -37,7 +37,7 @@ func (s sum) String() string {
 }
 
 // isName tells a profile's name alone.
-func (s sum) isName() bool { return len(s) == 1 && s[0].numbers == nil }
+func (s union) isName() bool { return len(s) == 1 && s[0].numbers == nil }
 
 // scanner reads an expression from left to right.
 type scanner struct {
@@ -46,24 +46,24 @@ type scanner struct {
 }
 
 // parseExpression returns what the commas part. A list of numbers is read first, then plus, then the comma.
-func parseExpression(text string) ([]sum, *hint.Error) {
+func parseExpression(text string) ([]union, *hint.Error) {
 	s := scanner{text: text}
 	if len(text) > expressionLimit {
 		s.at = expressionLimit
 		return nil, s.fault("it is longer than the limit of %d bytes", expressionLimit)
 	}
-	sums := []sum{nil}
+	unions := []union{nil}
 	for {
 		t, fault := s.term()
 		if fault != nil {
 			return nil, fault
 		}
-		switch sums[len(sums)-1] = append(sums[len(sums)-1], t); {
+		switch unions[len(unions)-1] = append(unions[len(unions)-1], t); {
 		case s.take(','):
-			sums = append(sums, nil)
+			unions = append(unions, nil)
 		case s.take('+'):
 		case s.at == len(text):
-			return sums, nil
+			return unions, nil
 		default:
 			return nil, s.fault("expected + or a comma")
 		}

@@ -14,9 +14,9 @@ func TestExpressions(t *testing.T) {
 		"gpu:0-99999999": "limit", "gpu:99999999999999999999": "too large", "gpu cpu": "character 5", "gpu:1:2": "character 6",
 		"gpu:0,-1": "character 7", strings.Repeat("a+", 9999): "limit",
 	} {
-		sums, fault := parseExpression(text)
+		unions, fault := parseExpression(text)
 		var got []string
-		for _, terms := range sums {
+		for _, terms := range unions {
 			var shown [][]any
 			for _, term := range terms {
 				shown = append(shown, []any{term.name, term.numbers})
@@ -33,12 +33,12 @@ func FuzzExpression(f *testing.F) {
 	f.Add("gpu:0-3,7+cpu, nvidia:2,0")
 	f.Add("a:\xff,+")
 	f.Fuzz(func(t *testing.T, text string) {
-		sums, fault := parseExpression(text)
+		unions, fault := parseExpression(text)
 		if fault != nil && len(fault.Message) > 600 {
 			t.Errorf("the message runs on: %s", fault.Message)
 		}
-		for _, terms := range sums {
-			if again, fault := parseExpression(terms.String()); fault != nil || !reflect.DeepEqual(again, []sum{terms}) {
+		for _, terms := range unions {
+			if again, fault := parseExpression(terms.String()); fault != nil || !reflect.DeepEqual(again, []union{terms}) {
 				t.Errorf("%q was read back as %v, %v", terms, again, fault)
 			}
 		}

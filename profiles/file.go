@@ -33,13 +33,11 @@ type file struct {
 // definition is a profile as one file gives it.
 type definition struct {
 	Profile
-	extends   sum
+	extends   union
 	excepts   []term
-	fallbacks []sum
+	fallbacks []union
 	// resolved means that all that it names has been merged in.
 	resolved bool
-	// builtIn holds a built-in's keys until they are needed.
-	builtIn string
 	// earlier is the definition of the same name that this one replaces, or nil.
 	earlier *definition
 	file    *file
@@ -134,9 +132,9 @@ func (s *Set) define(f *file, path []string, raw any) error {
 		case canonical == "fallback":
 			d.Fallback, d.fallbacks, fault = parseAll(canonical, table[key])
 		case canonical == "except":
-			var sums []sum
-			_, sums, fault = parseAll(canonical, table[key])
-			d.excepts = slices.Concat(sums...)
+			var unions []union
+			_, unions, fault = parseAll(canonical, table[key])
+			d.excepts = slices.Concat(unions...)
 		case canonical == "icd_paths", canonical == "skip_drivers":
 			fault = hint.Errorf("%s is not a profile's key", canonical).Hintf("move it to the top of the file, above the first [profiles.NAME]")
 		case isTable && !slices.Contains(profileKeys(), canonical) && !strings.HasPrefix(canonical, "env"):
@@ -152,19 +150,19 @@ func (s *Set) define(f *file, path []string, raw any) error {
 	return nil
 }
 
-func parseParent(raw any) (sum, *hint.Error) {
+func parseParent(raw any) (union, *hint.Error) {
 	text, fault := oneString("extends", raw)
 	if fault != nil || text == "" {
 		return nil, fault
 	}
-	sums, fault := parseExpression(text)
+	unions, fault := parseExpression(text)
 	if fault != nil {
 		return nil, fault
 	}
-	if len(sums) > 1 {
+	if len(unions) > 1 {
 		return nil, hint.Errorf("extends takes no fallback after a comma").Hintf("join profiles with +, or use the key fallback")
 	}
-	return sums[0], nil
+	return unions[0], nil
 }
 
 func (f *file) absolute(path, home string) string {

@@ -1,102 +1,95 @@
 package profiles
 
 import (
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/accel/accel/internal/hint"
 )
 
-// Flags holds the command line's changes to a profile, as typed.
+// Flags holds the command line's changes to a profile.
+//
+//nolint:lll // a struct tag cannot be broken
 type Flags struct {
-	// Match holds KEY=VALUE words.
-	Match        []string
-	Require      []string
-	Count        string
-	Backend      string
-	SYCLVariable string
-	Graphics     string
-	Except       []string
+	Match   []string `placeholder:"KEY=VALUE" sep:"none" help:"Narrow the profile by a match key. Repeatable."`
+	Require []string `placeholder:"CAP" sep:"none" help:"Require fp64, fp64-any, fp16, usm, spirv, vulkan or an OpenCL extension. Repeatable."`
+	Except  []string `placeholder:"EXPR" sep:"none" help:"Take these devices away, such as igpu or gpu:0. Repeatable."`
+	Options `embed:""`
 	// Env holds NAME=VALUE words.
-	Env            []string
-	Claim, Seal    bool
-	Slots, MinFree string
+	Env []string `kong:"-"`
 }
 
-// narrowedBy adds the command line's conditions to the profile's, so that both must hold. Its other keys win.
+// narrowedBy adds the command line's conditions to the profile's, so that both must be met. Its other keys win.
 func (p Profile) narrowedBy(flags Profile) Profile {
-	whole := flags.withSettingsOf(p).withEnvOver(p.Env)
-	whole.Name, whole.Description, whole.File, whole.Fallback = p.Name, p.Description, p.File, p.Fallback
-	whole.conditions, whole.flagged = slices.Concat(p.conditions, flags.conditions), len(flags.conditions)
-	whole.parts, whole.except, whole.warnings = p.parts, slices.Concat(p.except, flags.except), slices.Concat(p.warnings, flags.warnings)
-	if _, own := whole.GraphicsMode(); slices.ContainsFunc(flags.Env, func(variable Variable) bool { return variable.Name == own }) {
-		whole.warnings = append(whole.warnings, "with "+own+" given, Vulkan and OpenGL are left alone; --graphics says otherwise, or silences this")
+	p.Options = flags.over(p.Options)
+	p.Env = mergeEnv(p.Env, flags.Env)
+	p.conditions = slices.Concat(p.conditions, flags.conditions)
+	p.except = slices.Concat(p.except, flags.except)
+	p.warnings = slices.Concat(p.warnings, flags.warnings)
+	p.fromFlags = len(flags.conditions)
+	p.flagWords = flags.flagWords
+	p.defaultGraphics = flags.defaultGraphics
+
+	_, own := p.GraphicsMode()
+	if slices.ContainsFunc(flags.Env, func(variable Variable) bool { return variable.Name == own }) {
+		const format = "with %s given, Vulkan and OpenGL are left alone; --graphics says otherwise, or silences this"
+		p.warnings = append(p.warnings, fmt.Sprintf(format, own))
 	}
-	return whole
+	return p
 }
 
 // parse reads the flags as the keys of a profile without a name.
 func (f Flags) parse(s *Set) (Profile, error) {
-	p := Profile{usualGraphics: s.graphics}
+	p := Profile{Options: f.Options, defaultGraphics: s.graphics}
 	for _, term := range f.Match {
 		key, text, found := strings.Cut(term, "=")
-		if key = canonicalKey(key); !found {
+		if !found {
 			return p, hint.Errorf("--match takes KEY=VALUE, not %q", term).Hintf("for example: --match vendor=intel")
-		} else if row, _ := s.keys.find(key); row == nil && key != "index" {
+		}
+		key = canonicalKey(key)
+		if row, _ := s.keys.find(key); row == nil && key != "index" {
 			return p, unknown("match key", key, MatchKeys())
 		}
-		if err := p.setFlag(s.keys, "--match", key, text); err != nil {
-			return p, err
+		var raw any = splitList(text)
+		if key == "name" { // a name may hold commas
+			raw = text
 		}
-		p.narrowing = append(p.narrowing, key+"="+strings.TrimSpace(text))
+		if fault := p.set(s.keys, key, raw); fault != nil {
+			return p, ofFlag("--match", fault)
+		}
+		p.flagWords = append(p.flagWords, key+"="+strings.TrimSpace(text))
 	}
 	for _, text := range f.Require {
-		if err := p.setFlag(s.keys, "--require", "require", text); err != nil {
-			return p, err
+		if fault := p.set(s.keys, "require", splitList(text)); fault != nil {
+			return p, ofFlag("--require", fault)
 		}
-		p.narrowing = append(p.narrowing, strings.TrimSpace(text))
-	}
-	on := func(is bool) string { return strings.TrimSuffix(strconv.FormatBool(is), "false") }
-	for _, setting := range []keyValue{
-		{"count", f.Count}, {"backend", f.Backend}, {"sycl_variable", f.SYCLVariable}, {"graphics", f.Graphics},
-		{"claim", on(f.Claim)}, {"slots", f.Slots}, {"min_free", f.MinFree}, {"seal", on(f.Seal)},
-	} {
-		if setting.value == "" {
-			continue
-		}
-		if err := p.setFlag(s.keys, "--"+strings.ReplaceAll(setting.key, "_", "-"), setting.key, setting.value); err != nil {
-			return p, err
-		}
+		p.flagWords = append(p.flagWords, strings.TrimSpace(text))
 	}
 	for _, text := range f.Except {
-		sums, fault := parseExpression(text)
+		unions, fault := parseExpression(text)
 		if fault == nil {
-			p, fault = p.excepting(slices.Concat(sums...), s.find)
+			p, fault = p.excepting(slices.Concat(unions...), s.find)
 		}
-		if p.narrowing = append(p.narrowing, "except "+strings.TrimSpace(text)); fault != nil {
+		if fault != nil {
 			return p, ofFlag("--except", fault)
 		}
+		p.flagWords = append(p.flagWords, "except "+strings.TrimSpace(text))
 	}
-	return p, p.assign(s.keys, f.Env)
+	err := p.assign(s.keys, f.Env)
+	return p, err
 }
 
-func (p *Profile) setFlag(keys keyTable, flag, key, text string) error {
-	var raw any = text
-	if key != "name" && key != "min_free" && strings.Contains(text, ",") { // a name may hold commas
-		var words []any
-		for word := range strings.SplitSeq(text, ",") {
-			words = append(words, word)
-		}
-		raw = words
+// splitList turns a flag's "a,b" into what TOML makes of ["a", "b"].
+func splitList(text string) []any {
+	var words []any
+	for word := range strings.SplitSeq(text, ",") {
+		words = append(words, word)
 	}
-	return ofFlag(flag, p.set(keys, key, raw))
+	return words
 }
 
 func ofFlag(flag string, fault *hint.Error) error {
-	if fault == nil {
-		return nil
-	}
 	return &hint.Error{Message: flag + ": " + fault.Message, Hints: fault.Hints}
 }
 
@@ -108,8 +101,9 @@ func (p *Profile) assign(keys keyTable, words []string) error {
 		if fault := p.addVariable(Variable{Name: name, Value: text}); fault != nil {
 			return fault
 		}
-		if keys.slippedUnderEnv(name, text) {
-			p.warnings = append(p.warnings, word+" sets a variable, and chooses nothing; for that, see the flags in `accel run --help`")
+		if keys.looksLikeKey(name, text) {
+			const warning = " sets a variable, and chooses nothing; for that, see the flags in `accel run --help`"
+			p.warnings = append(p.warnings, word+warning)
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package profiles
 
 import (
+	_ "embed"
 	"errors"
 	"io/fs"
 	"os"
@@ -59,16 +60,16 @@ func readFiles(optional, named []string) (files []*file, err error) {
 	return files, nil
 }
 
+//go:embed builtin.toml
+var builtInProfiles string
+
+// newSet reads the built-in profiles, which have no path, and then the files in order.
 func newSet(env environ.List, files []*file) (*Set, error) {
-	set := &Set{keys: matchKeys(), byName: make(map[string]*definition, 16)}
-	set.defineBuiltIns()
-	for _, f := range files {
+	set := &Set{keys: matchKeys(), byName: map[string]*definition{}}
+	for _, f := range append([]*file{{text: builtInProfiles}}, files...) {
 		if err := set.read(f, env.Get("HOME")); err != nil {
 			return nil, err
 		}
-	}
-	if len(files) == 0 {
-		return set, nil
 	}
 	return set, set.link()
 }

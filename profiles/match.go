@@ -17,23 +17,23 @@ type subject struct {
 	drivers []hardware.Driver
 }
 
-func (c *condition) holds(s subject) bool {
+func (c *condition) matches(s subject) bool {
 	if c.key.every {
 		return c.firstLacking(s) < 0
 	}
-	return slices.ContainsFunc(c.values, func(v value) bool { return c.key.holds(s, v) })
+	return slices.ContainsFunc(c.values, func(v value) bool { return c.key.matches(s, v) })
 }
 
 func (c *condition) firstLacking(s subject) int {
-	return slices.IndexFunc(c.values, func(v value) bool { return !c.key.holds(s, v) })
+	return slices.IndexFunc(c.values, func(v value) bool { return !c.key.matches(s, v) })
 }
 
-// miss says why the condition does not hold, as the end of a sentence about the device.
-func (c *condition) miss(s subject) string {
+// whyNot says why the condition does not hold, as the end of a sentence about the device.
+func (c *condition) whyNot(s subject) string {
 	if c.key.every {
-		return c.key.miss(s, []string{c.values[c.firstLacking(s)].text})
+		return c.key.whyNot(s, []string{c.values[c.firstLacking(s)].text})
 	}
-	return c.key.miss(s, c.texts())
+	return c.key.whyNot(s, c.texts())
 }
 
 func (s subject) isReachedThrough(v value) bool {

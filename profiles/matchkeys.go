@@ -21,13 +21,13 @@ type matchKey struct {
 	// hex means that a TOML integer is an id.
 	hex bool
 	// every means that all of the values must hold, and that a child's add to its parent's.
-	every bool
-	holds func(subject, value) bool
-	// miss completes a sentence about a device that the key does not hold for. wanted is the value
+	every   bool
+	matches func(subject, value) bool
+	// whyNot completes a sentence about a device that the key does not hold for. wanted is the value
 	// that failed or, where any would have done, all of them.
-	miss func(s subject, wanted []string) string
-	// couldHold is about a device that nobody has seen yet. It is nil where any device might do.
-	couldHold func(unseen, value) bool
+	whyNot func(s subject, wanted []string) string
+	// couldMatch is about a device that nobody has seen yet. It is nil where any device might do.
+	couldMatch func(unseen, value) bool
 }
 
 // matchKeys lists the keys. A device is passed over for the first that fails.
@@ -44,82 +44,82 @@ func matchKeys() []matchKey {
 	notCPU := func(u unseen, _ value) bool { return u.deviceType != hardware.CPU }
 	return []matchKey{{
 		name: "type", words: []string{"gpu", "cpu", "accelerator"},
-		holds: func(s subject, v value) bool { return string(s.device.Type) == v.text },
-		miss: func(_ subject, wanted []string) string {
+		matches: func(s subject, v value) bool { return string(s.device.Type) == v.text },
+		whyNot: func(_ subject, wanted []string) string {
 			return "is not " + strings.NewReplacer("gpu", "a GPU", "cpu", "a CPU", "accelerator", "an accelerator").Replace(either(wanted))
 		},
-		couldHold: func(u unseen, v value) bool { return u.deviceType == "" || string(u.deviceType) == v.text },
+		couldMatch: func(u unseen, v value) bool { return u.deviceType == "" || string(u.deviceType) == v.text },
 	}, {
 		name: "vendor", words: vendorWords, parse: parseVendorID, hex: true,
-		holds:     func(s subject, v value) bool { return hardware.GPUFamily(s.device.VendorID).Word == v.text },
-		miss:      saying("is not made by "),
-		couldHold: func(u unseen, v value) bool { return u.vendorID == 0 || hardware.GPUFamily(u.vendorID).Word == v.text },
+		matches:    func(s subject, v value) bool { return hardware.GPUFamily(s.device.VendorID).Word == v.text },
+		whyNot:     saying("is not made by "),
+		couldMatch: func(u unseen, v value) bool { return u.vendorID == 0 || hardware.GPUFamily(u.vendorID).Word == v.text },
 	}, {
 		name: "kind", words: []string{"discrete", "integrated"},
-		holds: func(s subject, v value) bool {
+		matches: func(s subject, v value) bool {
 			return s.device.Type == hardware.GPU && s.device.Integrated == (v.text == "integrated")
 		},
-		miss:      ofGPUs(saying("is not ")),
-		couldHold: func(u unseen, v value) bool { return notCPU(u, v) && (!u.integrated || v.text == "integrated") },
+		whyNot:     ofGPUs(saying("is not ")),
+		couldMatch: func(u unseen, v value) bool { return notCPU(u, v) && (!u.integrated || v.text == "integrated") },
 	}, {
 		name: "family", words: []string{"arc", "flex", "max"},
-		holds: func(s subject, v value) bool { return family(s.device) == v.text },
-		miss: ofGPUs(func(_ subject, wanted []string) string {
+		matches: func(s subject, v value) bool { return family(s.device) == v.text },
+		whyNot: ofGPUs(func(_ subject, wanted []string) string {
 			return "is not a discrete " + strings.NewReplacer("arc", "Arc", "flex", "Flex", "max", "Max").Replace(either(wanted)) + " card"
 		}),
-		couldHold: func(u unseen, v value) bool { return notCPU(u, v) && (u.vendorID == 0 || u.vendorID == pciid.Intel) },
+		couldMatch: func(u unseen, v value) bool { return notCPU(u, v) && (u.vendorID == 0 || u.vendorID == pciid.Intel) },
 	}, {
 		name: "driver", words: driverWords, parse: parseICDName,
-		holds: subject.isReachedThrough, miss: saying("is not reached through "), couldHold: unseen.couldBeReachedThrough,
+		matches: subject.isReachedThrough, whyNot: saying("is not reached through "), couldMatch: unseen.couldBeReachedThrough,
 	}, {
 		name:  "name",
 		parse: func(text string) (value, *hint.Error) { return value{text: text}, nil },
-		holds: func(s subject, v value) bool {
+		matches: func(s subject, v value) bool {
 			return nameMatches(v.text, s.device.Name) || nameMatches(v.text, s.route.Name)
 		},
-		miss: func(_ subject, wanted []string) string {
+		whyNot: func(_ subject, wanted []string) string {
 			return `is not named "` + strings.Join(wanted, `" or "`) + `"`
 		},
 	}, {
 		name: "device_id", parse: parseDeviceID, hex: true,
-		holds: func(s subject, v value) bool {
+		matches: func(s subject, v value) bool {
 			return uint64(s.device.DeviceID) == v.number && (v.vendor == 0 || v.vendor == uint64(s.device.VendorID))
 		},
-		miss: func(s subject, wanted []string) string {
+		whyNot: func(s subject, wanted []string) string {
 			if s.device.DeviceID == 0 {
 				return "has no PCI device id"
 			}
 			return fmt.Sprintf("has device id 0x%04x, not %s", s.device.DeviceID, either(wanted))
 		},
-		couldHold: func(u unseen, v value) bool {
+		couldMatch: func(u unseen, v value) bool {
 			return notCPU(u, v) && (u.vendorID == 0 || v.vendor == 0 || v.vendor == uint64(u.vendorID))
 		},
 	}, {
 		name: "pci", parse: parseAddress,
-		holds: func(s subject, v value) bool {
+		matches: func(s subject, v value) bool {
 			return s.device.PCI == v.text || strings.HasSuffix(s.device.PCI, ":"+v.text)
 		},
-		miss: func(s subject, wanted []string) string {
+		whyNot: func(s subject, wanted []string) string {
 			if s.device.PCI == "" {
 				return "has no PCI address"
 			}
 			return "is not at " + either(wanted)
 		},
-		couldHold: notCPU,
+		couldMatch: notCPU,
 	}, {
 		name: "uuid", parse: parseUUID,
-		holds: func(s subject, v value) bool { // it names the device, though not every driver reports it
+		matches: func(s subject, v value) bool { // it names the device, though not every driver reports it
 			return slices.ContainsFunc(s.device.Routes, func(route hardware.Route) bool { return uuidDigits(route.UUID) == uuidDigits(v.text) })
 		},
-		miss: func(subject, []string) string { return "has another UUID" },
+		whyNot: func(subject, []string) string { return "has another UUID" },
 	}, {
 		name: "require", words: []string{"fp64", "fp64-any", "fp16", "usm", "spirv", "vulkan"}, parse: parseExtension, every: true,
-		holds: func(s subject, v value) bool { return s.has(v.text) },
-		miss:  func(s subject, wanted []string) string { return s.lacks(wanted[0]) },
+		matches: func(s subject, v value) bool { return s.has(v.text) },
+		whyNot:  func(s subject, wanted []string) string { return s.lacks(wanted[0]) },
 	}, {
-		name: "min_memory", parse: parseSize,
-		holds: func(s subject, v value) bool { return s.device.Memory >= v.number },
-		miss: func(s subject, wanted []string) string {
+		name: "min_memory", parse: parseMinMemory,
+		matches: func(s subject, v value) bool { return s.device.Memory >= v.number },
+		whyNot: func(s subject, wanted []string) string {
 			if s.device.Memory == 0 {
 				return "does not say how much memory it has"
 			}

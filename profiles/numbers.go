@@ -3,6 +3,7 @@ package profiles
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,75 +12,83 @@ import (
 	"github.com/accel/accel/internal/pciid"
 )
 
-// keepNumbers counts among all that the part's own keys admit, and keeps of what is left those that its list names.
-func (j *judgement) keepNumbers(part part, inventory *hardware.Inventory) {
-	counted := part.profile.admit(inventory, narrowing{})
-	left := j.Chosen
-	j.Chosen, j.Lacking, j.doubt = nil, counted.Lacking, counted.doubt
-	for position, v := range counted.verdicts {
+// keepNumbered keeps, of the devices that were found, those that the part's numbers name. The numbers count all that
+// the part's own keys match, so an enclosing profile or a flag does not shift them.
+func (p part) keepNumbered(found matches, inventory *hardware.Inventory) matches {
+	counted := p.profile.match(inventory, filter{})
+	named := matches{verdicts: maps.Clone(found.verdicts), lacking: counted.lacking, unsure: counted.unsure}
+	for id, v := range counted.verdicts {
 		if v.outcome != matched {
-			j.verdicts[position] = v
+			named.verdicts[id] = v
 		}
 	}
-	for number, choice := range counted.Chosen {
-		place := slices.Index(part.numbers, number)
-		if place < 0 {
-			j.verdicts[choice.Position] = verdict{outcome: notNamed, term: part.name, number: number}
+	for number, choice := range counted.kept {
+		order := slices.Index(p.numbers, number)
+		if order < 0 {
+			named.verdicts[choice.Device.ID] = verdict{outcome: notNamed, term: p.name, number: number}
 			continue
 		}
-		j.doubt = cmp.Or(j.doubt, part.doubt(inventory, choice.Position))
-		if kept := slices.IndexFunc(left, func(other Choice) bool { return other.Position == choice.Position }); kept >= 0 {
-			j.Chosen = append(j.Chosen, Choice{Position: choice.Position, Routes: left[kept].Routes, Place: place})
+		named.unsure = cmp.Or(named.unsure, p.whyUnsure(inventory, choice.Device))
+		if i := indexOf(found.kept, choice.Device.ID); i >= 0 {
+			named.kept = append(named.kept, Choice{Device: choice.Device, Routes: found.kept[i].Routes, Order: order})
 		}
 	}
-	if highest := len(counted.Chosen) - 1; highest >= 0 && slices.Max(part.numbers) > highest {
-		there := part.name + ":0"
+	if highest := len(counted.kept) - 1; highest >= 0 && slices.Max(p.numbers) > highest {
+		existing := p.name + ":0"
 		if highest > 0 {
-			there += " to " + part.name + ":" + strconv.Itoa(highest)
+			existing += " to " + p.name + ":" + strconv.Itoa(highest)
 		}
-		j.Lacking = fmt.Sprintf("there is no %s:%d, only %s", part.name, slices.Max(part.numbers), there)
+		named.lacking = fmt.Sprintf("there is no %s:%d, only %s", p.name, slices.Max(p.numbers), existing)
 	}
-	j.Lacking = cmp.Or(j.doubt, j.Lacking)
+	named.lacking = cmp.Or(named.unsure, named.lacking)
+	return named
 }
 
-// doubt says why the device at a position may not have its true number, or is "".
-func (p part) doubt(inventory *hardware.Inventory, position int) string {
-	device := inventory.Devices[position]
+// whyUnsure says why a device may not have its true number, or is "". That is so when a card that would be counted
+// before it is missing from the inventory.
+func (p part) whyUnsure(inventory *hardware.Inventory, device hardware.Device) string {
 	for _, gap := range inventory.Gaps {
-		class := hardware.Device{Type: hardware.GPU, Integrated: gap.Integrated}.Class()
-		before := class < device.Class() || class == device.Class() && (gap.PCI == "" || pciid.CompareAddresses(gap.PCI, device.PCI) < 0)
 		missing := unseen{deviceType: hardware.GPU, vendorID: gap.VendorID, integrated: gap.Integrated}
-		if before && gap.Vulkan == p.profile.Asks("require", "vulkan") && p.profile.couldMatch(missing) {
-			return fmt.Sprintf("%s might name another card, since %s is missing from the count: %s",
-				p.text, strings.TrimSuffix(hardware.GPUFamily(gap.VendorID).Name+"'s GPU at "+gap.PCI, " at "), gap.Cause)
+		wouldCount := gap.Vulkan == p.profile.Asks("require", "vulkan") && p.profile.couldMatch(missing)
+		if wouldCount && comesBefore(gap, device) {
+			card := strings.TrimSuffix(hardware.GPUFamily(gap.VendorID).Name+"'s GPU at "+gap.PCI, " at ")
+			const format = "%s might name another card, since %s is missing from the count: %s"
+			return fmt.Sprintf(format, p.text, card, gap.Cause)
 		}
 	}
 	return ""
 }
 
-// Numbered lists the positions of the devices that NAME:0, NAME:1 and so on stand for. One that is in doubt is -1.
-func (p Profile) Numbered(inventory *hardware.Inventory) (positions []int) {
-	for _, choice := range p.admit(inventory, narrowing{}).Chosen {
-		if (part{profile: p}).doubt(inventory, choice.Position) != "" {
-			choice.Position = -1
-		}
-		positions = append(positions, choice.Position)
+// comesBefore reports whether a missing card might stand before a device in the inventory.
+func comesBefore(gap hardware.Gap, device hardware.Device) bool {
+	if class := (hardware.Device{Type: hardware.GPU, Integrated: gap.Integrated}).Class(); class != device.Class() {
+		return class < device.Class()
 	}
-	return positions
+	return gap.PCI == "" || pciid.CompareAddresses(gap.PCI, device.PCI) < 0
 }
 
-// Refs gives each device an expression that names it alone, or "" if none does.
-func (s *Set) Refs(inventory *hardware.Inventory) []string {
-	refs := make([]string, len(inventory.Devices))
+// Numbers gives the number N by which NAME:N names each of the profile's devices. It leaves out a device whose number
+// is not sure.
+func (p Profile) Numbers(inventory *hardware.Inventory) map[hardware.ID]int {
+	numbers := map[hardware.ID]int{}
+	for number, choice := range p.match(inventory, filter{}).kept {
+		if (part{profile: p}).whyUnsure(inventory, choice.Device) == "" {
+			numbers[choice.Device.ID] = number
+		}
+	}
+	return numbers
+}
+
+// Refs gives each device an expression that names it alone, such as gpu:1, if there is one.
+func (s *Set) Refs(inventory *hardware.Inventory) map[hardware.ID]string {
+	refs := map[hardware.ID]string{}
 	for _, name := range []string{"gpu", "cpu", "nvidia", "amd", "intel-gpu", "vulkan", "fpga-emu", "all"} {
 		profile, _ := s.find(name)
-		if len(profile.Env) > 0 { // it would probe for itself
+		if len(profile.Env) > 0 { // its variables would lead to another inventory
 			continue
 		}
-		for number, position := range profile.Numbered(inventory) {
-			if position >= 0 && refs[position] == "" {
-				refs[position] = name + ":" + strconv.Itoa(number)
-			}
+		for id, number := range profile.Numbers(inventory) {
+			refs[id] = cmp.Or(refs[id], name+":"+strconv.Itoa(number))
 		}
 	}
 	return refs

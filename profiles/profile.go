@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/accel/accel/internal/hardware"
 )
 
 // Profile describes a set of devices, with what it extends already merged in.
@@ -15,17 +13,7 @@ type Profile struct {
 	Description string
 	// File is where it is defined, or "" for a built-in.
 	File string
-	// Count is how many devices it wants, or 0 for all that match.
-	Count int
-	// Backends lists SYCL backends by preference. It is empty for the default, and for AllBackends.
-	Backends    []hardware.API
-	AllBackends bool
-	// SYCLVariable is "selector", "filter" or "auto". "" is "auto".
-	SYCLVariable string
-	// Graphics is "auto", "strict" or "off", or "" where nothing says. GraphicsMode has the last word.
-	Graphics string
-	// Slots is how many jobs may share a device, or 0.
-	Slots    int
+	Options
 	Env      []Variable
 	Fallback []string
 
@@ -34,55 +22,45 @@ type Profile struct {
 	parts, except []part
 	// terms counts the parts and exceptions, with their own.
 	terms int
-	// claim and seal are "true", "false" or "".
-	claim, seal string
-	minFree     value
-	// flagged counts the conditions at the end which the command line added.
-	flagged int
-	// usualGraphics is the value at the top of the files.
-	usualGraphics string
+	// fromFlags counts the conditions at the end which the command line added.
+	fromFlags int
+	// defaultGraphics is the value at the top of the files.
+	defaultGraphics string
 	// warnings are about its definition.
 	warnings []string
 	// ancestors counts the profiles that it extends, directly or not.
 	ancestors int
-	// narrowing is what the command line added, for messages.
-	narrowing []string
-}
-
-// Variable is one that a profile sets or removes.
-type Variable struct {
-	Name  string
-	Value string
-	Unset bool
+	// flagWords is what the command line added, for messages.
+	flagWords []string
 }
 
 // Title names the profile, and what was added to it, for a message.
 func (p Profile) Title() string {
-	if len(p.narrowing) == 0 {
+	if len(p.flagWords) == 0 {
 		return strconv.Quote(p.Name)
 	}
-	return strconv.Quote(p.Name) + " with " + strings.Join(p.narrowing, ", ")
+	return strconv.Quote(p.Name) + " with " + strings.Join(p.flagWords, ", ")
 }
 
 // Terms lists what the profile asks for, as KEY=VALUE words.
 func (p Profile) Terms() []string {
 	terms := []string{}
 	if len(p.parts) > 0 {
-		terms = append(terms, "extends="+sumOf(p.parts).String())
+		terms = append(terms, "extends="+unionOf(p.parts).String())
 	}
 	for _, c := range p.conditions {
 		terms = append(terms, c.key.name+"="+strings.Join(c.texts(), ","))
 	}
 	if len(p.except) > 0 {
-		terms = append(terms, "except="+sumOf(p.except).String())
+		terms = append(terms, "except="+unionOf(p.except).String())
 	}
-	for _, setting := range p.settings() {
-		terms = append(terms, setting.key+"="+setting.value)
+	for _, option := range p.given() {
+		terms = append(terms, option.key()+"="+option.text())
 	}
 	return terms
 }
 
-func sumOf(parts []part) (terms sum) {
+func unionOf(parts []part) (terms union) {
 	for _, part := range parts {
 		terms = append(terms, part.term)
 	}
@@ -111,5 +89,7 @@ func (p Profile) extending(parent Profile) Profile {
 	p.conditions, p.ancestors = append(inherited, p.conditions...), parent.ancestors+1
 	p.warnings = slices.Concat(parent.warnings, p.warnings)
 	p.parts, p.except, p.terms = parent.parts, parent.except, parent.terms
-	return p.withEnvOver(parent.Env).withSettingsOf(parent)
+	p.Env = mergeEnv(parent.Env, p.Env)
+	p.Options = p.over(parent.Options)
+	return p
 }

@@ -1,7 +1,6 @@
 package profiles
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -20,13 +19,13 @@ func workstation() *hardware.Inventory {
 	return &hardware.Inventory{
 		Drivers: []hardware.Driver{{API: hardware.OpenCL, Library: "/neo.so", Files: []string{"/etc/intel.icd"}}},
 		Devices: []hardware.Device{
-			0: {Name: "Intel(R) Graphics [0x5693]", Type: hardware.GPU, VendorID: 0x8086, DeviceID: 0x5693, PCI: "0000:03:00.0", Memory: 4 * gib, Routes: intel},
-			1: {Name: "NVIDIA H200", Type: hardware.GPU, VendorID: 0x10de, DeviceID: 0x2335, PCI: "0000:17:00.0", Memory: 80*gib - 9, Routes: cuda},
-			2: {Name: "NVIDIA H200", Type: hardware.GPU, VendorID: 0x10de, DeviceID: 0x2335, PCI: "0001:17:00.0", Memory: 80*gib + 9, Routes: []hardware.Route{{API: hardware.CUDA, Driver: hardware.NVIDIA, FP64: hardware.NativeFP64}}},
-			3: {Name: "Intel(R) Arc(TM) Z990", Type: hardware.GPU, VendorID: 0x8086, DeviceID: 0xffff, Memory: 8 * gib, Routes: []hardware.Route{{API: hardware.OpenCL, Driver: hardware.IntelGPU}}},
-			4: {Name: "FPGA Emulation", Type: hardware.Accelerator, Routes: []hardware.Route{{API: hardware.OpenCL, Driver: hardware.IntelFPGAEmu, Emulator: true, FP64: hardware.NativeFP64}}},
-			5: {Name: "Intel(R) Arc(TM) Graphics", Type: hardware.GPU, Integrated: true, VendorID: 0x8086, DeviceID: 0x7d55, PCI: "0000:00:02.0", Memory: 100 * gib, Routes: cuda[:0:0]},
-			6: {Name: "AMD EPYC", Type: hardware.CPU, VendorID: 0x1002, Memory: 512 * gib, Routes: []hardware.Route{
+			{ID: hardware.ID{Twin: 0}, Name: "Intel(R) Graphics [0x5693]", Type: hardware.GPU, VendorID: 0x8086, DeviceID: 0x5693, PCI: "0000:03:00.0", Memory: 4 * gib, Routes: intel},
+			{ID: hardware.ID{Twin: 1}, Name: "NVIDIA H200", Type: hardware.GPU, VendorID: 0x10de, DeviceID: 0x2335, PCI: "0000:17:00.0", Memory: 80*gib - 9, Routes: cuda},
+			{ID: hardware.ID{Twin: 2}, Name: "NVIDIA H200", Type: hardware.GPU, VendorID: 0x10de, DeviceID: 0x2335, PCI: "0001:17:00.0", Memory: 80*gib + 9, Routes: []hardware.Route{{API: hardware.CUDA, Driver: hardware.NVIDIA, FP64: hardware.NativeFP64}}},
+			{ID: hardware.ID{Twin: 3}, Name: "Intel(R) Arc(TM) Z990", Type: hardware.GPU, VendorID: 0x8086, DeviceID: 0xffff, Memory: 8 * gib, Routes: []hardware.Route{{API: hardware.OpenCL, Driver: hardware.IntelGPU}}},
+			{ID: hardware.ID{Twin: 4}, Name: "FPGA Emulation", Type: hardware.Accelerator, Routes: []hardware.Route{{API: hardware.OpenCL, Driver: hardware.IntelFPGAEmu, Emulator: true, FP64: hardware.NativeFP64}}},
+			{ID: hardware.ID{Twin: 5}, Name: "Intel(R) Arc(TM) Graphics", Type: hardware.GPU, Integrated: true, VendorID: 0x8086, DeviceID: 0x7d55, PCI: "0000:00:02.0", Memory: 100 * gib, Routes: cuda[:0:0]},
+			{ID: hardware.ID{Twin: 6}, Name: "AMD EPYC", Type: hardware.CPU, VendorID: 0x1002, Memory: 512 * gib, Routes: []hardware.Route{
 				{API: hardware.OpenCL, Driver: hardware.PoCL, VendorID: 0x8086, Name: "pthread", FP64: hardware.NativeFP64},
 				{API: hardware.OpenCL, Driver: hardware.IntelCPU, VendorID: 0x8086, FP64: hardware.NativeFP64, SPIRV: true},
 			}},
@@ -36,8 +35,8 @@ func workstation() *hardware.Inventory {
 
 func positions(selection Selection) []int {
 	var chosen []int
-	for _, choice := range selection.Chosen {
-		chosen = append(chosen, choice.Position)
+	for _, choice := range selection.Kept {
+		chosen = append(chosen, choice.Device.ID.Twin)
 	}
 	return chosen
 }
@@ -82,40 +81,26 @@ func TestSelect(t *testing.T) {
 		"count = 5":                                     {0, 1, 2, 3, 5},
 		"count = 7":                                     nil,
 	} {
-		selection := Select(chain(t, "a", Flags{}, "[profiles.a]\n"+keys)[0], workstation())
+		selection := Match(chain(t, "a", Flags{}, "[profiles.a]\n"+keys)[0], workstation()).Best()
 		if got := positions(selection); !cmp.Equal(got, want) {
-			t.Errorf("%q chose %v, not %v: %q", keys, got, want, selection.Reasons)
+			t.Errorf("%q chose %v, not %v: %v", keys, got, want, selection.Reasons)
 		}
-		if slices.Contains(selection.Reasons, "") {
+		if len(selection.Reasons) != len(workstation().Devices) {
 			t.Errorf("%q left a device without a reason", keys)
 		}
 	}
 }
 
 func TestFlagsOnlyNarrow(t *testing.T) {
-	if got := positions(Select(chain(t, "nvidia", Flags{Match: []string{"vendor=intel"}})[0], workstation())); got != nil {
+	if got := positions(Match(chain(t, "nvidia", Flags{Match: []string{"vendor=intel"}})[0], workstation()).Best()); got != nil {
 		t.Errorf("got %v", got)
 	}
 }
 
 func TestOnlyMatchingRoutesAreKept(t *testing.T) {
-	routes := Select(chain(t, "cpu", Flags{Require: []string{"spirv"}})[0], workstation()).Chosen[0].Routes
+	routes := Match(chain(t, "cpu", Flags{Require: []string{"spirv"}})[0], workstation()).Best().Kept[0].Routes
 	if len(routes) != 1 || routes[0].Driver != hardware.IntelCPU {
 		t.Errorf("got %+v", routes)
-	}
-}
-
-func TestDealGoesInPCIOrderAndWraps(t *testing.T) {
-	var got []int
-	var warned []int
-	for local := range 7 {
-		selection, err := Deal(chain(t, "gpu", Flags{})[0], workstation(), Rank{Local: local})
-		if got = append(got, positions(selection)...); err != nil || len(selection.Notes) > 0 {
-			warned = append(warned, local)
-		}
-	}
-	if !cmp.Equal(got, []int{5, 0, 1, 2, 3, 5, 0}) || !cmp.Equal(warned, []int{5}) {
-		t.Errorf("dealt %v, and ranks %v warned", got, warned)
 	}
 }
 
@@ -148,21 +133,10 @@ func FuzzValue(f *testing.F) {
 			if fault != nil {
 				continue
 			}
-			Select(Profile{conditions: []condition{{key: &key, values: first}}}, workstation())
+			Match(Profile{conditions: []condition{{key: &key, values: first}}}, workstation())
 			if second, fault := key.parseValues(first[0].text); fault != nil || second[0] != first[0] {
 				t.Errorf("%s %q gave %+v, and that gave %+v, %v", key.name, text, first, second, fault)
 			}
 		}
 	})
-}
-
-func TestBuiltInsKeepTheirTerms(t *testing.T) {
-	set, _ := newSet(nil, nil)
-	for name, d := range set.byName {
-		want := slices.Sorted(strings.FieldsSeq(d.builtIn))
-		profile, _ := set.find(name)
-		if got := slices.Sorted(slices.Values(profile.Terms())); !slices.Equal(got, want) {
-			t.Errorf("%s has %q, not %q", name, got, want)
-		}
-	}
 }

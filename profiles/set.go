@@ -37,11 +37,7 @@ func (s *Set) link() error {
 }
 
 func (s *Set) resolve(d *definition, children []*definition) (Profile, *hint.Error) {
-	for term := range strings.FieldsSeq(d.builtIn) {
-		key, word, _ := strings.Cut(term, "=")
-		_ = d.set(s.keys, key, word) // a test holds the table to its terms
-	}
-	if d.builtIn = ""; d.resolved || d.extends == nil && d.excepts == nil {
+	if d.resolved || d.extends == nil && d.excepts == nil {
 		return d.Profile, nil
 	}
 	key, profile := "extends", d.Profile
@@ -161,9 +157,9 @@ func (s *Set) Chain(list string, flags Flags) ([]Profile, error) {
 		return nil, err
 	}
 	var chain []Profile
-	var follow func(sums []sum) *hint.Error
-	follow = func(sums []sum) *hint.Error {
-		for _, terms := range sums {
+	var follow func(unions []union) *hint.Error
+	follow = func(unions []union) *hint.Error {
+		for _, terms := range unions {
 			if slices.ContainsFunc(chain, func(tried Profile) bool { return strings.EqualFold(tried.Name, terms.String()) }) {
 				continue
 			}
@@ -180,9 +176,9 @@ func (s *Set) Chain(list string, flags Flags) ([]Profile, error) {
 		}
 		return nil
 	}
-	sums, fault := parseExpression(list)
+	unions, fault := parseExpression(list)
 	if fault == nil {
-		fault = follow(sums)
+		fault = follow(unions)
 	}
 	if fault != nil {
 		return nil, fault

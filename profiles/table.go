@@ -64,14 +64,8 @@ func (t table) narrowed(parent, flags Profile) (table, error) {
 		}
 		t = t.put(c.key.name, texts)
 	}
-	for _, setting := range flags.settings() {
-		if number, err := strconv.Atoi(setting.value); err == nil {
-			t = t.put(setting.key, number)
-		} else if setting.value == "true" {
-			t = t.put(setting.key, true)
-		} else {
-			t = t.put(setting.key, strings.Split(setting.value, ","))
-		}
+	for _, option := range flags.given() {
+		t = t.put(option.key(), option.stored())
 	}
 	for _, variable := range flags.Env {
 		t = t.put("env."+variable.Name, variable.Value)

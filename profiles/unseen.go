@@ -33,7 +33,7 @@ func (p Profile) CouldUse(kind hardware.DriverKind, file string) bool {
 
 // CouldWant reports whether the profile, before any flag narrowed it, might match a GPU of a vendor, or with 0 of any.
 func (p Profile) CouldWant(vendorID uint32) bool {
-	p.conditions = p.conditions[:len(p.conditions)-p.flagged]
+	p.conditions = p.conditions[:len(p.conditions)-p.fromFlags]
 	gpu := unseen{deviceType: hardware.GPU, vendorID: vendorID}
 	return p.couldMatch(gpu) || p.counts(gpu)
 }
@@ -50,7 +50,7 @@ func (p Profile) couldMatch(u unseen) bool {
 		return false
 	}
 	return !slices.ContainsFunc(p.conditions, func(c condition) bool {
-		return c.key.couldHold != nil && !slices.ContainsFunc(c.values, func(v value) bool { return c.key.couldHold(u, v) })
+		return c.key.couldMatch != nil && !slices.ContainsFunc(c.values, func(v value) bool { return c.key.couldMatch(u, v) })
 	})
 }
 

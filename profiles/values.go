@@ -2,7 +2,6 @@ package profiles
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,8 +14,8 @@ import (
 // condition is one match key with its values.
 type condition struct {
 	key *matchKey
-	// place is the key's in the order of testing.
-	place  int
+	// order is the key's in the table, and so in testing.
+	order  int
 	values []value
 }
 
@@ -182,28 +181,4 @@ func parseUUID(text string) (value, *hint.Error) {
 
 func uuidDigits(uuid string) string {
 	return strings.NewReplacer("gpu-", "", "mig-", "", "-", "").Replace(strings.ToLower(uuid))
-}
-
-// parseSize takes KB, MB, GB and TB as decimal, and every other spelling as binary, as Slurm does.
-func parseSize(text string) (value, *hint.Error) {
-	unit := strings.TrimLeft(text, "0123456789.")
-	amount, err := strconv.ParseFloat(strings.TrimSuffix(text, unit), 64)
-	unit = strings.TrimSpace(unit)
-	size := -1.0
-	for power, letter := range []string{"k", "m", "g", "t"} {
-		switch rest, found := strings.CutPrefix(unit, letter); {
-		case found && (rest == "" || rest == "i" || rest == "ib"):
-			size = math.Ldexp(amount, 10*(power+1))
-		case found && rest == "b":
-			size = amount * math.Pow(1000, float64(power+1))
-		}
-	}
-	if err == nil && unit == "" {
-		return value{}, hint.Errorf("min_memory %s has no unit", text).Hintf(`write it as "%sGiB" or "%sMiB"`, text, text)
-	}
-	if err != nil || size < 0 || size >= 1<<62 {
-		return value{}, hint.Errorf("min_memory %q is no size", text).Hintf(`write it as "8GiB", "8 GB" or "512M"`)
-	}
-	spelt := strings.Replace(strings.ToUpper(strings.Join(strings.Fields(text), "")), "I", "i", 1)
-	return value{text: spelt, number: uint64(size)}, nil
 }

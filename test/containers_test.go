@@ -104,7 +104,7 @@ func TestContainerRefusals(t *testing.T) {
 	t.Parallel()
 	for i, c := range []struct{ parts, line, want string }{
 		{"laptop", "docker nvidia", `no device matches "nvidia"`},
-		{"laptop", "docker", "expected PROFILE"},
+		{"laptop", "docker", `expected "<PROFILE>"`},
 		{"laptop", "podman --no-such-flag gpu", "unknown flag"},
 		{"laptop", "dokcer gpu", "must be one of"},
 		{"laptop", "docker gpu IMAGE", "takes no COMMAND"},

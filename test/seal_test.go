@@ -102,7 +102,7 @@ func TestWhatCannotBeSealedIsRefused(t *testing.T) {
 	const noLandlock = "inject=landlock_create_ruleset:error=ENOSYS"
 	without := []string{"strace", "-f", "-o", "/dev/null", "-e", noLandlock, accel(t)}
 	m.expectMessage(125, []string{"this kernel has no Landlock"}, append(without, "run", "--seal", "cpu", "true")...)
-	if got := m.run(append(without, "doctor")...); !strings.Contains(got.stdout, "--seal cannot be had") {
+	if got := m.run(append(without, "doctor")...); !strings.Contains(got.stdout, "--seal is not available") {
 		t.Errorf("got %+v", got)
 	}
 }

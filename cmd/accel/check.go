@@ -4,26 +4,23 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/accel/accel/cmd/accel/internal/cmdline"
-	"github.com/accel/accel/cmd/accel/internal/policy"
-	"github.com/accel/accel/cmd/accel/internal/ui"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/verify"
+	"github.com/accel/accel/launcher"
+	"github.com/accel/accel/profiles"
 )
 
 type checkCommand struct {
-	selection
-	json bool
+	requestFlags
+	jsonFlag
+	inspectArguments
 }
 
-func (c *checkCommand) grammar() cmdline.Command {
-	return cmdline.Command{
-		Flags: c.flags(true, jsonFlag(&c.json)), Arguments: c.toInspect(), Assignments: &c.Flags.Env,
-		Examples: `
+func (*checkCommand) examples() string {
+	return `
 accel check arc-only
 accel check --count 4 nvidia || exit    # the first line of a job script
-accel check pocl-cpu ./app              # through the loaders that ./app links`,
-	}
+accel check pocl-cpu ./app              # through the loaders that ./app links`
 }
 
 type checkReport struct {
@@ -35,45 +32,49 @@ type checkReport struct {
 }
 
 func (c *checkCommand) run(inv *invocation) error {
-	c.Purpose = policy.ToReport
-	r, err := inv.resolveToInspect(c.selection)
-	if errors.As(err, new(policy.Refusal)) {
-		if c.json {
-			_ = inv.out.JSON(checkReport{newHeader(), r.Selection.Profile.Name, false, []verify.Result{}, newRefusalReport(err)})
+	host, launch, err := inv.inspect(c.requestFlags, c.Profile, (*launcher.Host).Preview)
+	profile := launch.Selection.Profile
+	report := checkReport{header: newHeader(), Profile: profile.Name, APIs: []verify.Result{}}
+	if errors.As(err, new(refused)) {
+		if c.JSON {
+			report.Refusal = newRefusalReport(err)
+			_ = inv.out.JSON(report)
 		}
 		return &exitError{statusFoundFault, err}
 	}
 	if err != nil {
 		return err
 	}
-	inv.announce(r)
-	for _, choice := range r.Selection.Chosen {
-		if r.Selection.Profile.Claims() && !c.json {
-			inv.log.Notef("%s %s", ui.DeviceLabels(r.Inventory.Devices)[choice.Position], r.Selection.Reasons[choice.Position])
+	inv.announce(launch)
+	if profile.Claims() && !c.JSON {
+		labels := launch.Selection.Inventory.Labels()
+		for _, id := range profiles.IDs(launch.Selection.Kept) {
+			inv.log.Notef("%s %s", labels[id], launch.Selection.Reasons[id])
 		}
 	}
-	for _, note := range r.Plan.Unheld {
-		inv.log.Warnf("%s", note)
-	}
-	results := verify.Run(r.Planned, r.Plan, r.Host.Options(r.ProbeEnv(r.Plan.Env())))
-	passed := !slices.ContainsFunc(results, verify.Result.Failed)
-	if c.json {
-		err = inv.out.JSON(checkReport{newHeader(), r.Selection.Profile.Name, passed, results, nil})
+	inv.warn(launch.Plan.Unheld...)
+
+	report.APIs = verify.Run(launch.Plan.Request, launch.Plan, host.Options(launch.Seal.ProbeEnv(launch.Plan.Env())))
+	report.OK = !slices.ContainsFunc(report.APIs, verify.Result.Failed)
+	if c.JSON {
+		err = inv.out.JSON(report)
 	} else {
-		inv.out.Table(checkRows(results))
+		inv.out.Table(checkRows(report.APIs))
 	}
-	if !passed {
-		fault := hint.Errorf("%s does not hold: %s", r.Selection.Profile.Title(), verify.Summary(results))
-		if slices.ContainsFunc(results, func(result verify.Result) bool { return result.Failure != "" }) {
-			fault = fault.Hintf("see `accel doctor`")
-		}
-		return &exitError{statusFoundFault, fault}
+	if report.OK {
+		return err
 	}
-	return err
+	fault := hint.Errorf("%s fails the check: %s", profile.Title(), verify.Summary(report.APIs))
+	if slices.ContainsFunc(report.APIs, func(result verify.Result) bool { return result.Failure != "" }) {
+		fault = fault.Hintf("see `accel doctor`")
+	}
+	return &exitError{statusFoundFault, fault}
 }
 
 func checkRows(results []verify.Result) [][]string {
-	words := map[string]string{verify.OK: "ok", verify.Leaked: "LEAKED", verify.Missing: "MISSING", verify.Unheld: "not held"}
+	words := map[string]string{
+		verify.OK: "ok", verify.Leaked: "LEAKED", verify.Missing: "MISSING", verify.Unheld: "unrestricted",
+	}
 	rows := [][]string{{"THROUGH", "RESULT", "DEVICE"}}
 	for _, result := range results {
 		switch {

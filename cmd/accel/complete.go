@@ -3,9 +3,7 @@ package main
 import (
 	"strings"
 
-	"github.com/accel/accel/cmd/accel/internal/cmdline"
 	"github.com/accel/accel/cmd/accel/internal/completion"
-	"github.com/accel/accel/cmd/accel/internal/ui"
 	"github.com/accel/accel/profiles"
 )
 
@@ -13,28 +11,12 @@ import (
 // then the words after "accel" up to the cursor.
 const completeMarker = "__complete"
 
+// complete prints no error, which would land in the middle of the command line.
 func complete(inv *invocation, args []string) {
 	if len(args) < 2 {
 		return
 	}
-	source := completion.Source{
-		Read: func(words []string) *cmdline.Line {
-			line, _ := inv.read(words)
-			return line
-		},
-		Profiles: func() []profiles.Profile {
-			host, err := inv.load()
-			if err != nil {
-				return nil // a message here would land in the middle of the command line
-			}
-			all, _ := host.Set.All(profiles.Flags{})
-			return all
-		},
-		Numbered: inv.numbered,
-	}
-	for _, entry := range commands() {
-		source.Commands = append(source.Commands, completion.Candidate{Word: entry.name, Description: entry.help})
-	}
+	source := completion.Source{Split: inv.split, Profiles: inv.allProfiles, Numbered: inv.numbered}
 	result := source.Complete(args[1:], args[0] == "bash")
 	inv.out.Linef("%s", result.Action)
 	for _, candidate := range result.Candidates {
@@ -42,8 +24,17 @@ func complete(inv *invocation, args []string) {
 	}
 }
 
-// numbered has "" for a number that is in doubt.
-func (inv *invocation) numbered(name string) (labels []string) {
+func (inv *invocation) allProfiles() []profiles.Profile {
+	host, err := inv.load()
+	if err != nil {
+		return nil
+	}
+	all, _ := host.Set.All(profiles.Flags{})
+	return all
+}
+
+// numbered labels the device that each of a profile's numbers stands for.
+func (inv *invocation) numbered(name string) map[int]string {
 	host, err := inv.load()
 	if err != nil {
 		return nil
@@ -53,9 +44,9 @@ func (inv *invocation) numbered(name string) (labels []string) {
 		return nil
 	}
 	inventory := host.Probe(host.OptionsFor(chain[0]))
-	byPosition := append([]string{""}, ui.DeviceLabels(inventory.Devices)...)
-	for _, position := range chain[0].Numbered(inventory) {
-		labels = append(labels, byPosition[position+1])
+	labels, byNumber := inventory.Labels(), map[int]string{}
+	for id, number := range chain[0].Numbers(inventory) {
+		byNumber[number] = labels[id]
 	}
-	return labels
+	return byNumber
 }

@@ -6,22 +6,21 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/accel/accel/cmd/accel/internal/cmdline"
 	"github.com/accel/accel/cmd/accel/internal/ui"
 	"github.com/accel/accel/internal/bytesize"
 	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/launcher"
 )
 
-type devicesCommand struct{ json bool }
+type devicesCommand struct {
+	jsonFlag
+}
 
-func (c *devicesCommand) grammar() cmdline.Command {
-	return cmdline.Command{
-		Flags: []cmdline.Flag{jsonFlag(&c.json)},
-		Examples: `
+func (*devicesCommand) examples() string {
+	return `
 accel devices
 accel devices --verbose    # capabilities, limits and driver versions
-accel devices --json`,
-	}
+accel devices --json`
 }
 
 func (c *devicesCommand) run(inv *invocation) error {
@@ -29,36 +28,23 @@ func (c *devicesCommand) run(inv *invocation) error {
 	if err != nil {
 		return err
 	}
-	inventory := host.Probe(host.Options(host.Origin.Env()))
+	inventory := host.Inventory()
 	inForce, refs := host.InForce(inventory), host.Set.Refs(inventory)
-	if c.json {
+	if c.JSON {
 		return inv.out.JSON(newDevicesReport(inventory, refs, inForce))
 	}
-	rows := [][]string{{"REF", "DEVICE", "KIND", "MEMORY", "FP64", "PCI", "THROUGH"}}
-	for position, device := range inventory.Devices {
-		rows = append(rows, []string{
-			cmp.Or(refs[position], "-"), strings.TrimSpace(device.Name + " " + device.Part), kindOf(device), bytesize.Format(device.Memory),
-			cmp.Or(bestFP64(device), "-"), cmp.Or(device.PCI, "-"), through(device.Routes),
-		})
-	}
-	if inForce != nil {
-		rows[0] = append(rows[0], "PROFILE")
-		for position := range inventory.Devices {
-			rows[position+1] = append(rows[position+1], map[bool]string{true: "hidden", false: "kept"}[inForce.Hides(position)])
-		}
-	}
-	inv.out.Table(rows)
+	inv.out.Table(deviceRows(inventory, refs, inForce))
 	if inForce != nil {
 		inv.out.Linef("")
 		inv.out.Linef("the profile %q is in force in this shell; %s", inForce.Profile, howToLift)
 	}
-	labels := ui.DeviceLabels(inventory.Devices)
-	for position, device := range inventory.Devices {
-		if inv.verbose {
-			printDetails(inv.out, labels[position], device)
+	labels := inventory.Labels()
+	for _, device := range inventory.Devices {
+		if inv.Verbose {
+			printDetails(inv.out, labels[device.ID], device)
 		}
 		if device.Denied != "" {
-			inv.log.Warnf("%s %s", labels[position], device.Denied)
+			inv.log.Warnf("%s %s", labels[device.ID], device.Denied)
 		}
 	}
 	for _, problem := range inventory.Problems {
@@ -109,4 +95,31 @@ func printDetails(out *ui.Printer, label string, device hardware.Device) {
 			{"local memory", bytesize.Format(route.LocalMemory)}, {"extensions", route.Extensions},
 		}), func(row []string) bool { return route.API.IsGraphics() && (row[1] == "no" || row[1] == "none") })) // which it was not asked
 	}
+}
+
+func deviceRows(inventory *hardware.Inventory, refs map[hardware.ID]string, inForce *launcher.InForce) [][]string {
+	rows := [][]string{{"REF", "DEVICE", "KIND", "MEMORY", "FP64", "PCI", "THROUGH"}}
+	if inForce != nil {
+		rows[0] = append(rows[0], "PROFILE")
+	}
+	for _, device := range inventory.Devices {
+		row := []string{
+			cmp.Or(refs[device.ID], "-"),
+			strings.TrimSpace(device.Name + " " + device.Part),
+			kindOf(device),
+			bytesize.Format(device.Memory),
+			cmp.Or(bestFP64(device), "-"),
+			cmp.Or(device.PCI, "-"),
+			through(device.Routes),
+		}
+		switch {
+		case inForce == nil:
+		case inForce.Hides(device.ID):
+			row = append(row, "hidden")
+		default:
+			row = append(row, "kept")
+		}
+		rows = append(rows, row)
+	}
+	return rows
 }

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/accel/accel/cmd/accel/internal/policy"
 	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/launcher"
 )
 
 type devicesReport struct {
@@ -55,14 +55,14 @@ type problemReport struct {
 	Message string `json:"message"`
 }
 
-func newDevicesReport(inventory *hardware.Inventory, refs []string, inForce *policy.InForce) devicesReport {
-	report := devicesReport{header: newHeader(), Problems: []problemReport{}, InForce: newInForceReport(inventory, inForce)}
-	for position, device := range inventory.Devices {
+func newDevicesReport(inventory *hardware.Inventory, refs map[hardware.ID]string, inForce *launcher.InForce) devicesReport {
+	report := devicesReport{header: newHeader(), Problems: []problemReport{}, InForce: newInForceReport(inForce)}
+	for _, device := range inventory.Devices {
 		entry := deviceReport{
-			deviceIdentity: identify(device), Ref: refs[position], UUID: device.UUID, Nodes: orEmpty(device.Nodes),
+			deviceIdentity: identify(device), Ref: refs[device.ID], UUID: device.UUID, Nodes: orEmpty(device.Nodes),
 			MemoryBytes: device.Memory, FP64: bestFP64(device), NearCPUs: device.NearCPUs, Barred: device.Denied, Routes: []routeReport{},
 		}
-		if inForce != nil && inForce.Hides(position) {
+		if inForce != nil && inForce.Hides(device.ID) {
 			entry.HiddenBy = inForce.Profile
 		}
 		for _, route := range device.Routes {

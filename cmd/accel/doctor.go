@@ -1,28 +1,21 @@
 package main
 
 import (
-	"slices"
-
-	"github.com/accel/accel/cmd/accel/internal/cmdline"
 	"github.com/accel/accel/cmd/accel/internal/ui"
-	"github.com/accel/accel/detect"
 	"github.com/accel/accel/internal/doctor"
-	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/landlock"
-	"github.com/accel/accel/internal/variables"
-	"github.com/accel/accel/profiles"
+	"github.com/accel/accel/internal/words"
 )
 
-type doctorCommand struct{ json bool }
+type doctorCommand struct {
+	jsonFlag
+}
 
-func (c *doctorCommand) grammar() cmdline.Command {
-	return cmdline.Command{
-		Flags: []cmdline.Flag{jsonFlag(&c.json)},
-		Examples: `
+func (*doctorCommand) examples() string {
+	return `
 accel doctor
 srun --gpus=1 accel doctor    # as a job sees the node
-accel doctor --json`,
-	}
+accel doctor --json`
 }
 
 func (c *doctorCommand) run(inv *invocation) error {
@@ -30,19 +23,8 @@ func (c *doctorCommand) run(inv *invocation) error {
 	if err != nil {
 		return err
 	}
-	env := environ.List(host.Origin.Env())
-	options := host.Options(env)
-	options.Refresh = true
-	inventory := host.Probe(options)
-	facts := doctor.Gather(env, inventory, host.Set.ICDPaths)
-	facts.GrantedNoGPU = host.Origin.GrantedNoGPU()
-	facts.Profiles, _ = host.Set.All(profiles.Flags{}) // only flags can make it fail
-	facts.FindClashes(options)
-	if slices.ContainsFunc(variables.Masks(), env.Has) {
-		options.Env = env.Without(variables.Masks()...)
-		facts.Unmasked = detect.Probe(options)
-	}
-	findings, inForce := doctor.Examine(facts), host.InForce(inventory)
+	inventory, findings := doctor.Run(host)
+	inForce := host.InForce(inventory)
 	faults := 0
 	for _, finding := range findings {
 		if finding.Severity == doctor.Error {
@@ -53,14 +35,14 @@ func (c *doctorCommand) run(inv *invocation) error {
 	if _, err := landlock.Version(); err != nil {
 		sealing = sealReport{Reason: err.Error()}
 	}
-	if c.json {
+	if c.JSON {
 		err = inv.out.JSON(struct {
 			header
 			OK       bool             `json:"ok"`
 			Findings []doctor.Finding `json:"findings"`
 			InForce  *inForceReport   `json:"in_force,omitempty"`
 			Seal     sealReport       `json:"seal"`
-		}{newHeader(), faults == 0, orEmpty(findings), newInForceReport(inventory, inForce), sealing})
+		}{newHeader(), faults == 0, orEmpty(findings), newInForceReport(inForce), sealing})
 	} else {
 		if inForce != nil {
 			inv.out.Linef("note: %s", describeInForce(inventory, inForce))
@@ -71,10 +53,10 @@ func (c *doctorCommand) run(inv *invocation) error {
 		if sealing.Possible {
 			inv.out.Linef("this kernel can seal a run (--seal)")
 		} else {
-			inv.out.Wrapf("", "--seal cannot be had: %s", sealing.Reason)
+			inv.out.Wrapf("", "--seal is not available: %s", sealing.Reason)
 		}
 		inv.out.Linef("%s, %s; %s (see `accel devices`)",
-			ui.Count(faults, "error"), ui.Count(len(findings)-faults, "warning"), ui.Count(len(inventory.Devices), "device"))
+			words.Count(faults, "error"), words.Count(len(findings)-faults, "warning"), words.Count(len(inventory.Devices), "device"))
 	}
 	if err == nil && faults > 0 {
 		return &exitError{status: statusFoundFault}

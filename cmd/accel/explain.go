@@ -2,43 +2,38 @@ package main
 
 import (
 	"errors"
-	"path/filepath"
 	"slices"
 
-	"github.com/accel/accel/cmd/accel/internal/cmdline"
-	"github.com/accel/accel/cmd/accel/internal/policy"
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
-	"github.com/accel/accel/internal/linker"
 	"github.com/accel/accel/internal/mask"
+	"github.com/accel/accel/internal/origin"
+	"github.com/accel/accel/launcher"
 )
 
 type explainCommand struct {
-	selection
-	json bool
+	requestFlags
+	jsonFlag
+	inspectArguments
 }
 
-func (c *explainCommand) grammar() cmdline.Command {
-	return cmdline.Command{
-		Flags: c.flags(true, jsonFlag(&c.json)), Arguments: c.toInspect(), Assignments: &c.Flags.Env,
-		Examples: `
+func (*explainCommand) examples() string {
+	return `
 accel explain arc-only
 accel explain pocl-cpu ./app    # also what ./app links
-accel explain --json --count 1 gpu`,
-	}
+accel explain --json --count 1 gpu`
 }
 
 func (c *explainCommand) run(inv *invocation) error {
-	c.Purpose = policy.ToReport
-	r, err := inv.resolveToInspect(c.selection)
+	host, launch, err := inv.inspect(c.requestFlags, c.Profile, (*launcher.Host).Preview)
 	switch {
-	case c.json && (err == nil || errors.As(err, new(policy.Refusal))):
-		report := newPlanReport(r)
+	case c.JSON && (err == nil || errors.As(err, new(refused))):
+		report := newPlanReport(launch, host.Origin)
 		report.Refusal = newRefusalReport(err)
 		return errors.Join(inv.out.JSON(report), err)
 	case err == nil:
-		printPlan(inv.out, r)
-		inv.warn(r.Plan)
+		printPlan(inv.out, launch)
+		inv.warn(launch.Warnings()...)
 	}
 	return err
 }
@@ -99,66 +94,64 @@ func newRefusalReport(err error) *refusalReport {
 	return &refusalReport{err.Error(), orEmpty(advised.Hints)}
 }
 
-// newPlanReport also takes a resolution that ended without a plan.
-func newPlanReport(r *policy.Resolution) planReport {
-	profile := r.Selection.Profile
-	report := planReport{header: newHeader(), Variables: []variableReport{}, Unrestricted: []string{"Vulkan", "OpenGL"}, Warnings: []string{}}
+// newPlanReport also takes a launch that was refused, and so has no plan.
+func newPlanReport(launch launcher.Launch, from origin.Origin) planReport {
+	profile := launch.Selection.Profile
+	report := planReport{
+		header: newHeader(), Variables: []variableReport{}, Unrestricted: []string{"Vulkan", "OpenGL"},
+		Unheld: []string{}, Warnings: []string{},
+	}
 	report.Profile.Name, report.Profile.File, report.Profile.Keys = profile.Name, profile.File, profile.Terms()
 	report.Graphics, _ = profile.GraphicsMode()
-	report.Unheld = []string{}
-	if r.Target.Path != "" {
-		report.Command = describeCommand(r)
+	if target := launch.Target; target.Path != "" {
+		report.Command = &commandReport{
+			Path: target.Path, SYCL: target.SYCL, SYCLRelease: target.SYCLRelease(),
+			OpenCLLoader: target.OpenCLLoader(from.EnvFor(profile)),
+		}
 	}
-	for position, device := range r.Inventory.Devices {
-		report.Devices = append(report.Devices,
-			verdictReport{deviceIdentity: identify(device), Reason: r.Selection.Reasons[position], APIs: []string{}, SYCL: []string{}})
+	for _, device := range launch.Selection.Inventory.Devices {
+		report.Devices = append(report.Devices, newVerdictReport(launch, device))
 	}
-	if r.Plan == nil {
+	if launch.Plan == nil {
 		return report
 	}
-	for _, choice := range r.Selection.Chosen {
-		report.Devices[choice.Position].Kept = true
-		if len(choice.Tiles) > 0 {
-			report.Devices[choice.Position].Reason += " as tile " + mask.List(choice.Tiles)
-		}
-	}
-	for _, sight := range r.Plan.Visible {
-		position, known := r.PositionOf(sight)
-		if !known {
-			continue
-		}
-		verdict, api := &report.Devices[position], string(sight.Route.API)
-		if verdict.routes = append(verdict.routes, sight.Route); !slices.Contains(verdict.APIs, api) {
-			verdict.APIs = append(verdict.APIs, api)
-		}
-		if sight.SYCL && !slices.Contains(verdict.SYCL, api) {
-			verdict.SYCL = append(verdict.SYCL, api)
-		}
-	}
-	for _, edit := range r.Plan.Changes() {
+	for _, edit := range launch.Plan.Changes() {
 		variable := variableReport{Name: edit.Name, Reason: edit.Reason}
 		if !edit.Unset {
 			variable.Value = &edit.Value
 		}
 		report.Variables = append(report.Variables, variable)
 	}
-	report.Unrestricted, report.Unheld = orEmpty(r.Plan.Unrestricted), orEmpty(r.Plan.Unheld)
-	report.CPUs, report.Denied, report.Warnings = r.Plan.CPUs, r.Denied, orEmpty(r.Plan.Warnings)
+	report.Unrestricted, report.Unheld = orEmpty(launch.Plan.Unrestricted), orEmpty(launch.Plan.Unheld)
+	report.CPUs, report.Denied, report.Warnings = launch.Plan.CPUs, launch.Seal.Denied, orEmpty(launch.Warnings())
 	return report
 }
 
-func describeCommand(r *policy.Resolution) *commandReport {
-	const loader = "libOpenCL.so.1"
-	target, env := r.Target, r.Origin.EnvFor(r.Selection.Profile)
-	report := &commandReport{Path: target.Path, SYCL: target.SYCL}
-	object := linker.Inspect(target.Path, env)
-	if target.SYCL != "" {
-		releases := map[string]string{".5": "2022", ".6": "2023", ".7": "2024", ".8": "2025", ".9": "2026"}
-		report.SYCLRelease = releases[filepath.Ext(target.SYCL)]
-		object = linker.Inspect(linker.Find(target.SYCL, object.Dirs), env) // its adapter, beside it, links the loader
+func newVerdictReport(launch launcher.Launch, device hardware.Device) verdictReport {
+	verdict := verdictReport{
+		deviceIdentity: identify(device), Reason: launch.Selection.Reasons[device.ID], APIs: []string{}, SYCL: []string{},
 	}
-	if target.SYCL != "" || slices.Contains(object.Needed, loader) {
-		report.OpenCLLoader = linker.Find(loader, object.Dirs)
+	if launch.Plan == nil {
+		return verdict
 	}
-	return report
+	verdict.Kept = launch.Selection.Has(device.ID)
+	for _, choice := range launch.Selection.Kept {
+		if choice.Device.ID == device.ID && len(choice.Tiles) > 0 {
+			verdict.Reason += " as tile " + mask.List(choice.Tiles)
+		}
+	}
+	for _, visible := range launch.Plan.Visible {
+		if visible.Device.ID != device.ID {
+			continue
+		}
+		api := string(visible.Route.API)
+		verdict.routes = append(verdict.routes, visible.Route)
+		if !slices.Contains(verdict.APIs, api) {
+			verdict.APIs = append(verdict.APIs, api)
+		}
+		if visible.SYCL && !slices.Contains(verdict.SYCL, api) {
+			verdict.SYCL = append(verdict.SYCL, api)
+		}
+	}
+	return verdict
 }

@@ -6,28 +6,28 @@ import (
 	"strings"
 
 	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/program"
 	"github.com/accel/accel/internal/quote"
-	"github.com/accel/accel/launcher"
 	"github.com/accel/accel/profiles"
 )
 
 // guess adds to an error the command that was likely meant, where devices were named as other tools name them.
 func (inv *invocation) guess(words []string, err error) {
 	fault := new(hint.Error)
-	if !errors.As(err, &fault) {
+	if inv.line.Command == nil || !errors.As(err, &fault) {
 		return
 	}
 	host, err := inv.load()
 	if err != nil {
 		return
 	}
-	words, list := withoutIndexFlag(words, len(inv.own))
-	line, chosen := (&invocation{}).read(words)
-	takesProfile := len(line.Command.Arguments) > 0 && line.Command.Arguments[0].Name == "PROFILE"
-	if _, lists := chosen.(*profilesCommand); !takesProfile || lists || line.FirstArgument == 0 {
+	words, list := withoutIndexFlag(words, len(inv.line.Own))
+	line := (&invocation{}).split(words)
+	takesProfile := line.Flag("--per-rank") != nil
+	if !takesProfile || line.FirstArgumentAt == 0 || line.HasUnknownFlag {
 		return
 	}
-	at := line.FirstArgument
+	at := line.FirstArgumentAt
 	typed := words[at]
 	_, unknown := host.Set.Chain(typed, profiles.Flags{})
 	var meant []string
@@ -55,7 +55,7 @@ func (inv *invocation) guess(words []string, err error) {
 }
 
 func isProgram(word string, env []string) bool {
-	return strings.Contains(word, "/") || launcher.Inspect(word, env).Path != ""
+	return strings.Contains(word, "/") || program.Inspect(word, env).Path != ""
 }
 
 // isMisspelt tells a word that is one step from a profile's name, though some program has it too.
@@ -77,10 +77,10 @@ func withoutIndexFlag(words []string, own int) (rest []string, list string) {
 			value, end = words[end], end+1
 		}
 		key, numbers, _ := strings.Cut(strings.ToLower(value), "=")
-		if flag == "--match" && hasWord("index id gpu number", key) && isList(numbers) {
+		if flag == "--match" && slices.Contains(strings.Fields("index id gpu number"), key) && isList(numbers) {
 			return slices.Concat(words[:i], words[end:]), numbers
 		}
-		if hasWord("-g -i --gpu --gpus --gpu-id --device --devices --index --id", flag) && isList(value) {
+		if slices.Contains(strings.Fields("-g -i --gpu --gpus --gpu-id --device --devices --index --id"), flag) && isList(value) {
 			return slices.Concat(words[:i], words[end:]), value
 		}
 	}

@@ -4,9 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/accel/accel/cmd/accel/internal/policy"
-	"github.com/accel/accel/cmd/accel/internal/ui"
 	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/launcher"
 )
 
 const howToLift = "`accel use --off` lifts it"
@@ -20,15 +19,15 @@ func (inv *invocation) inForceText() (string, error) {
 	if host.ProfileInForce() == "" {
 		return "no profile is in force in this shell", nil
 	}
-	inventory := host.Probe(host.Options(host.Origin.Env()))
+	inventory := host.Inventory()
 	return describeInForce(inventory, host.InForce(inventory)), nil
 }
 
-func describeInForce(inventory *hardware.Inventory, inForce *policy.InForce) string {
-	labels := ui.DeviceLabels(inventory.Devices)
+func describeInForce(inventory *hardware.Inventory, inForce *launcher.InForce) string {
+	labels := inventory.Labels()
 	var hidden []string
-	for _, position := range inForce.Hidden {
-		hidden = append(hidden, labels[position])
+	for _, device := range inForce.Hidden {
+		hidden = append(hidden, labels[device.ID])
 	}
 	if len(hidden) == 0 {
 		hidden = []string{"no device"}
@@ -42,13 +41,13 @@ type inForceReport struct {
 }
 
 // newInForceReport is nil where no profile is in force.
-func newInForceReport(inventory *hardware.Inventory, inForce *policy.InForce) *inForceReport {
+func newInForceReport(inForce *launcher.InForce) *inForceReport {
 	if inForce == nil {
 		return nil
 	}
 	report := &inForceReport{inForce.Profile, []deviceIdentity{}}
-	for _, position := range inForce.Hidden {
-		report.Hidden = append(report.Hidden, identify(inventory.Devices[position]))
+	for _, device := range inForce.Hidden {
+		report.Hidden = append(report.Hidden, identify(device))
 	}
 	return report
 }

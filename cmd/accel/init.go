@@ -5,20 +5,18 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/accel/accel/cmd/accel/internal/cmdline"
 	"github.com/accel/accel/cmd/accel/internal/shell"
 )
 
-type initCommand struct{ shell string }
+type initCommand struct {
+	Shell string `arg:"" name:"SHELL" enum:"bash,zsh,fish" help:"bash, zsh or fish."`
+}
 
-func (c *initCommand) grammar() cmdline.Command {
-	return cmdline.Command{
-		Arguments: []cmdline.Argument{{Name: "SHELL", Text: &c.shell, Words: []string{"bash", "zsh", "fish"}, Help: "bash, zsh or fish."}},
-		Examples: `
+func (*initCommand) examples() string {
+	return `
 eval "$(accel init bash)"    # in ~/.bashrc
 eval "$(accel init zsh)"     # in ~/.zshrc
-accel init fish | source     # in ~/.config/fish/config.fish`,
-	}
+accel init fish | source     # in ~/.config/fish/config.fish`
 }
 
 func (c *initCommand) run(inv *invocation) error {
@@ -26,6 +24,6 @@ func (c *initCommand) run(inv *invocation) error {
 	if strings.Contains(program, "/") { // it may not be on PATH
 		program, _ = filepath.Abs(program)
 	}
-	_, err := io.WriteString(inv.out, shell.Init(c.shell, program))
+	_, err := io.WriteString(inv.out, shell.Init(c.Shell, program))
 	return err
 }

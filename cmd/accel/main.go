@@ -1,7 +1,3 @@
-// A process that lives for milliseconds gains nothing from following its cgroup's CPU limit.
-//go:debug containermaxprocs=0
-//go:debug updatemaxprocs=0
-
 // Accel is env for accelerators: it runs a program so that it sees a profile's devices and no others.
 package main
 
@@ -31,9 +27,7 @@ func main() {
 	if detect.ServeChild(os.Args) {
 		os.Exit(0)
 	}
-	growStack(0)
-	host, _ := os.Hostname()
-	inv := &invocation{args: os.Args, env: os.Environ(), host: host, started: time.Now()}
+	inv := &invocation{args: os.Args, env: os.Environ(), started: time.Now()}
 	inv.out, inv.log = ui.New(os.Stdout, inv.env), ui.New(os.Stderr, inv.env)
 	err := dispatch(inv)
 	if err == nil {
@@ -48,15 +42,6 @@ func main() {
 		inv.log.Error(exit.cause)
 	}
 	os.Exit(exit.status)
-}
-
-// growStack has the stack grown once, while there is one frame to move. Doubling it three times
-// under deep calls costs a twentieth of a warm launch.
-//
-//go:noinline
-func growStack(unknown int) byte {
-	var room [24 << 10]byte
-	return room[unknown]
 }
 
 // exitError asks for a status other than 125. Without a cause, the report has said it all.

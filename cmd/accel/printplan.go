@@ -6,16 +6,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/accel/accel/cmd/accel/internal/policy"
 	"github.com/accel/accel/cmd/accel/internal/ui"
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/variables"
+	"github.com/accel/accel/launcher"
 )
 
 // printPlan serves `explain` and the -v of the commands that apply a plan.
-func printPlan(out *ui.Printer, r *policy.Resolution) {
-	report := newPlanReport(r)
+func printPlan(out *ui.Printer, launch launcher.Launch) {
+	report := newPlanReport(launch, launch.Plan.Request.Origin)
 	facts := [][]string{
 		{"profile", report.Profile.Name + " (" + cmp.Or(report.Profile.File, "built in") + ")"},
 		{"asks for", cmp.Or(strings.Join(report.Profile.Keys, " "), "anything")},
@@ -31,10 +31,10 @@ func printPlan(out *ui.Printer, r *policy.Resolution) {
 	if len(report.CPUs) > 0 {
 		facts = append(facts, []string{"CPUs", mask.List(report.CPUs)})
 	}
-	if r.Selection.Profile.Seals() {
-		facts = append(facts, []string{"seal denies", cmp.Or(strings.Join(r.Denied, " "), "nothing: there is no other GPU")})
+	if launch.Selection.Profile.Seals() {
+		facts = append(facts, []string{"seal denies", cmp.Or(strings.Join(launch.Seal.Denied, " "), "nothing: there is no other GPU")})
 	}
-	if _, own := r.Selection.Profile.GraphicsMode(); own != "" {
+	if _, own := launch.Selection.Profile.GraphicsMode(); own != "" {
 		report.Graphics += ", since the profile names " + own + " itself"
 	}
 	facts = append(facts, []string{"graphics", report.Graphics},
@@ -46,9 +46,10 @@ func printPlan(out *ui.Printer, r *policy.Resolution) {
 
 	out.Linef("")
 	rows := [][]string{{"DEVICE", "VERDICT", "WHY"}}
-	for position, label := range ui.DeviceLabels(r.Inventory.Devices) {
-		row := []string{label, "hidden", report.Devices[position].Reason}
-		if verdict := report.Devices[position]; verdict.Kept {
+	labels := launch.Selection.Inventory.Labels()
+	for i, device := range launch.Selection.Inventory.Devices {
+		row := []string{labels[device.ID], "hidden", report.Devices[i].Reason}
+		if verdict := report.Devices[i]; verdict.Kept {
 			row[1], row[2] = "kept", row[2]+"; through "+through(verdict.routes)
 			if len(verdict.SYCL) > 0 {
 				row[2] += "; SYCL uses " + strings.Join(verdict.SYCL, ", ")

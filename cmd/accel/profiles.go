@@ -7,26 +7,20 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/accel/accel/cmd/accel/internal/cmdline"
-	"github.com/accel/accel/cmd/accel/internal/ui"
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/profiles"
 )
 
 type profilesCommand struct {
-	json bool
-	name string
+	jsonFlag
+	Profile string `arg:"" name:"PROFILE" optional:"" help:"Show this one in full."`
 }
 
-func (c *profilesCommand) grammar() cmdline.Command {
-	return cmdline.Command{
-		Flags:     []cmdline.Flag{jsonFlag(&c.json)},
-		Arguments: []cmdline.Argument{{Name: "PROFILE", Optional: true, Text: &c.name, Help: "Show this one in full."}},
-		Examples: `
+func (*profilesCommand) examples() string {
+	return `
 accel profiles
 accel profiles --verbose    # with each one's keys and file
-accel profiles solver       # one in full`,
-	}
+accel profiles solver       # one in full`
 }
 
 type profileReport struct {
@@ -48,15 +42,15 @@ func (c *profilesCommand) run(inv *invocation) error {
 		return err
 	}
 	all, err := host.Set.All(profiles.Flags{})
-	if c.name != "" {
-		all, err = host.Set.Chain(c.name, profiles.Flags{})
+	if c.Profile != "" {
+		all, err = host.Set.Chain(c.Profile, profiles.Flags{})
 		all = all[:min(1, len(all))]
 	}
 	if err != nil {
 		return err
 	}
 	var reports []profileReport
-	plain := host.Probe(host.Options(host.Origin.Env()))
+	plain := host.Inventory()
 	for _, profile := range all {
 		for _, warning := range profile.Warnings() {
 			inv.log.Warnf("%s", warning)
@@ -67,13 +61,13 @@ func (c *profilesCommand) run(inv *invocation) error {
 		}
 		reports = append(reports, newProfileReport(profile, inventory))
 	}
-	if c.json {
+	if c.JSON {
 		return inv.out.JSON(struct {
 			header
 			Profiles []profileReport `json:"profiles"`
 		}{newHeader(), reports})
 	}
-	if c.name != "" {
+	if c.Profile != "" {
 		inv.out.Rows("", reports[0].inFull())
 		return nil
 	}
@@ -84,7 +78,7 @@ func (c *profilesCommand) run(inv *invocation) error {
 			keys = append(keys, "fallback="+strings.Join(report.Fallback, ","))
 		}
 		rows = append(rows, []string{report.Name, strconv.Itoa(report.Devices), cmp.Or(report.Description, strings.Join(keys, " "))})
-		if inv.verbose {
+		if inv.Verbose {
 			rows = append(rows, []string{"", "", strings.Join(append(keys, "("+cmp.Or(report.File, "built in")+")"), " ")})
 		}
 	}
@@ -102,9 +96,9 @@ func newProfileReport(profile profiles.Profile, inventory *hardware.Inventory) p
 			report.Env[variable.Name] = nil
 		}
 	}
-	labels := ui.DeviceLabels(inventory.Devices)
-	for _, choice := range profiles.Select(profile, inventory).Chosen {
-		report.Devices, report.chosen = report.Devices+1, append(report.chosen, labels[choice.Position])
+	labels := inventory.Labels()
+	for _, choice := range profiles.Match(profile, inventory).Best().Kept {
+		report.Devices, report.chosen = report.Devices+1, append(report.chosen, labels[choice.Device.ID])
 	}
 	return report
 }

@@ -1,68 +1,68 @@
 package main
 
 import (
+	"errors"
 	"fmt"
-	"strings"
 
-	"github.com/accel/accel/cmd/accel/internal/policy"
-	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/advice"
 	"github.com/accel/accel/launcher"
 )
 
-func (inv *invocation) load() (*policy.Host, error) {
-	return policy.Load(policy.Settings{
-		Env: inv.env, Name: inv.host, Files: inv.profileFiles, Started: inv.started, Refresh: inv.refresh,
-		Waiting: func(drivers []string) { inv.log.Notef("waiting for %s", strings.Join(drivers, ", ")) },
-		Queued:  func(line string) { inv.log.Notef("%s", line) },
-	})
-}
+// resolver is one of the launcher's ways from a request to a launch, such as (*launcher.Host).Start.
+type resolver func(*launcher.Host, launcher.Request) (launcher.Launch, error)
+
+// refused is a *launcher.Refusal, explained.
+type refused struct{ error }
+
+func (r refused) Unwrap() error { return r.error }
 
 // resolve serves every command that takes a profile, so that none can disagree with another.
-func (inv *invocation) resolve(s selection) (*policy.Resolution, error) {
+func (inv *invocation) resolve(request launcher.Request, how resolver) (*launcher.Host, launcher.Launch, error) {
 	host, err := inv.load()
 	if err != nil {
-		return nil, err
+		return nil, launcher.Launch{}, err
 	}
-	if words := s.words(); len(words) > 0 {
-		s.Program = words[0]
+	launch, err := how(host, request)
+	if refusal, isRefusal := errors.AsType[*launcher.Refusal](err); isRefusal {
+		err = refused{advice.Explain(host, refusal)}
 	}
-	s.Thorough = s.Purpose == policy.ToReport || inv.verbose
-	return host.Resolve(s.Order)
+	return host, launch, err
 }
 
-// resolveToInspect is resolve for the commands that only look at COMMAND, and would plan wrongly without it.
-func (inv *invocation) resolveToInspect(s selection) (*policy.Resolution, error) {
-	if s.Purpose != policy.ToReport {
-		s.Purpose = policy.ToExport
+// inspect is resolve for the commands that only look at COMMAND, and would plan wrongly without it.
+func (inv *invocation) inspect(
+	flags requestFlags, profile string, how resolver,
+) (*launcher.Host, launcher.Launch, error) {
+	request, err := inv.request(flags, profile)
+	if err != nil {
+		return nil, launcher.Launch{}, err
 	}
-	r, err := inv.resolve(s)
-	if err == nil && r.Target.Name != "" && r.Target.Path == "" {
-		return r, &exitError{statusNotFound, notFound(r, fmt.Errorf("cannot find a program %q", r.Target.Name))}
+	host, launch, err := inv.resolve(request, how)
+	if target := launch.Target; err == nil && target.Name != "" && target.Path == "" {
+		err = &exitError{statusNotFound, advice.NotFound(launch, fmt.Errorf("cannot find a program %q", target.Name))}
 	}
-	return r, err
+	return host, launch, err
 }
 
-// notFound names the cause where that is a value which its writer expected a shell to expand.
-func notFound(r *policy.Resolution, err error) error {
-	for _, variable := range r.Selection.Profile.Env {
-		if variable.Name == "PATH" && strings.ContainsAny(variable.Value, "$~") && !strings.Contains(r.Target.Name, "/") {
-			return hint.Errorf("%v", err).Hintf("profile %q sets PATH to %q, which is taken as written: spell out each directory",
-				r.Selection.Profile.Name, variable.Value)
-		}
+// export is inspect for the commands that hand on nothing but variables.
+func (inv *invocation) export(flags requestFlags, profile string) (*launcher.Host, launcher.Launch, error) {
+	host, launch, err := inv.inspect(flags, profile, (*launcher.Host).Export)
+	if err == nil {
+		inv.announce(launch)
 	}
-	return err
+	return host, launch, err
 }
 
-// announce says on stderr what a command that applies a plan has to say of it.
-func (inv *invocation) announce(r *policy.Resolution) {
-	if inv.verbose {
-		printPlan(inv.log, r)
+// announce prints on stderr the warnings of a launch that goes ahead, and under -v its plan.
+func (inv *invocation) announce(launch launcher.Launch) {
+	if inv.Verbose {
+		printPlan(inv.log, launch)
 	}
-	inv.warn(r.Plan)
+	inv.warn(launch.Warnings()...)
 }
 
-func (inv *invocation) warn(plan *launcher.Plan) {
-	for _, warning := range plan.Warnings {
+func (inv *invocation) warn(warnings ...string) {
+	for _, warning := range warnings {
 		inv.log.Warnf("%s", warning)
 	}
 }

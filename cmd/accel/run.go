@@ -4,53 +4,55 @@ import (
 	"errors"
 	"syscall"
 
-	"github.com/accel/accel/cmd/accel/internal/cmdline"
-	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/advice"
+	"github.com/accel/accel/internal/each"
+	"github.com/accel/accel/launcher"
 )
 
-type runCommand struct{ selection }
-
-func (c *runCommand) grammar() cmdline.Command {
-	return cmdline.Command{
-		Flags: c.flags(true, cmdline.Flag{Name: onlyFlag, Value: "RUN", Text: &c.Only}), Arguments: c.toRun(), Assignments: &c.Flags.Env,
-		Examples: `
-accel run gpu:1 ./mandelbrot
-accel run --claim --wait gpu python3 train.py
-srun accel run --nearest gpu ./solver`,
-	}
+type runCommand struct {
+	requestFlags
+	// Only is how `each` tells a run which device is its own.
+	Only string `hidden:""`
+	runArguments
 }
 
-func (s *selection) commandToRun(inv *invocation) ([]string, error) {
-	command := s.words()
-	if len(command) == 0 {
-		return nil, hint.Errorf("expected a command after --").Hintf("see `accel run --help`")
-	}
-	// Said first, since it also explains why a login node has no GPU, or a batch script no rank.
-	if warning := outsideLauncher(inv.own, command); warning != "" && s.Only == "" {
-		inv.log.Warnf("%s", warning)
-	}
-	return command, nil
+func (*runCommand) examples() string {
+	return `
+accel run gpu:1 ./mandelbrot
+accel run --wait gpu python3 train.py
+srun accel run --nearest gpu ./solver`
 }
 
 func (c *runCommand) run(inv *invocation) error {
-	command, err := c.commandToRun(inv)
+	request, err := inv.request(c.requestFlags, c.Profile)
 	if err != nil {
 		return err
 	}
-	r, err := inv.resolve(c.selection)
+	if c.Only != "" {
+		request.Only = each.ParseKey(c.Only)
+	} else {
+		inv.warnOfLauncher(request)
+	}
+	_, launch, err := inv.resolve(request, (*launcher.Host).Start)
 	if err != nil {
 		return err
 	}
-	inv.announce(r)
-	if err := r.PassOn(); err != nil {
-		return err
-	}
-	err = r.Plan.Exec(command)
-	if errors.Is(err, syscall.ENOENT) {
-		return &exitError{statusNotFound, notFound(r, err)}
-	}
-	if errors.As(err, new(syscall.Errno)) {
+	inv.announce(launch)
+
+	err = launch.Exec(inv.line.Program)
+	switch {
+	case errors.Is(err, syscall.ENOENT):
+		return &exitError{statusNotFound, advice.NotFound(launch, err)}
+	case errors.As(err, new(syscall.Errno)):
 		return &exitError{statusCannotInvoke, err}
 	}
 	return err
+}
+
+// warnOfLauncher comes before anything else, since it also explains why a login node has no GPU, or a batch script
+// no rank.
+func (inv *invocation) warnOfLauncher(request launcher.Request) {
+	if warning := advice.OutsideLauncher(inv.line.Own, inv.line.NameAt, request, inv.line.Program); warning != "" {
+		inv.warn(warning)
+	}
 }

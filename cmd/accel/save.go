@@ -4,29 +4,21 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/accel/accel/cmd/accel/internal/cmdline"
-	"github.com/accel/accel/detect"
-	"github.com/accel/accel/internal/environ"
-	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
-	"github.com/accel/accel/internal/variables"
 	"github.com/accel/accel/profiles"
 )
 
 type saveCommand struct {
-	selection
-	name string
+	profiles.Flags `embed:""`
+	Name           string `arg:"" name:"NAME" help:"The new profile's name."`
+	Profile        string `arg:"" name:"PROFILE" help:"${profile}"`
 }
 
-func (c *saveCommand) grammar() cmdline.Command {
-	return cmdline.Command{
-		Flags: append(c.keyFlags(), c.heldFlags()...), Assignments: &c.Flags.Env,
-		Arguments: []cmdline.Argument{{Name: "NAME", Text: &c.name, Help: "The new profile's name."}, c.profileArgument()},
-		Examples: `
+func (*saveCommand) examples() string {
+	return `
 accel save third gpu:2    # that very card, under any mask
 accel save big --match min_memory=40GiB --count 1 nvidia
-accel save quiet --except igpu all OMP_NUM_THREADS=4`,
-	}
+accel save quiet --except igpu all OMP_NUM_THREADS=4`
 }
 
 func (c *saveCommand) run(inv *invocation) error {
@@ -34,16 +26,9 @@ func (c *saveCommand) run(inv *invocation) error {
 	if err != nil {
 		return err
 	}
-	probe := func(profile profiles.Profile, masked bool) *hardware.Inventory {
-		options := host.OptionsFor(profile)
-		if masked {
-			return host.Probe(options)
-		}
-		options.Env = environ.List(options.Env).Without(variables.Masks()...)
-		return detect.Probe(options)
-	}
-	path, added, err := profiles.Save(host.Origin.Env(), c.name, c.Profiles, c.Flags, probe)
-	if advised := new(hint.Error); errors.As(err, &advised) && len(inv.profileFiles) > 0 {
+	c.Env = inv.line.Assignments
+	path, added, err := host.Save(c.Name, c.Profile, c.Flags)
+	if advised := new(hint.Error); errors.As(err, &advised) && len(inv.ProfileFiles) > 0 {
 		return advised.Hintf("save goes by the system's file and yours alone, since the profile must load without any other")
 	}
 	if err != nil {

@@ -9,23 +9,23 @@ import (
 	"strings"
 	"time"
 
-	"github.com/accel/accel/cmd/accel/internal/cmdline"
-	"github.com/accel/accel/cmd/accel/internal/policy"
 	"github.com/accel/accel/cmd/accel/internal/ui"
 	"github.com/accel/accel/internal/bytesize"
 	"github.com/accel/accel/internal/claim"
+	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/internal/words"
+	"github.com/accel/accel/launcher"
 )
 
-type statusCommand struct{ json bool }
+type statusCommand struct {
+	jsonFlag
+}
 
-func (c *statusCommand) grammar() cmdline.Command {
-	return cmdline.Command{
-		Flags: []cmdline.Flag{jsonFlag(&c.json)},
-		Examples: `
+func (*statusCommand) examples() string {
+	return `
 accel status
 watch accel status
-accel status --json`,
-	}
+accel status --json`
 }
 
 type statusReport struct {
@@ -75,19 +75,19 @@ func (c *statusCommand) run(inv *invocation) error {
 		return err
 	}
 	report := newStatusReport(status, host.Set.Refs(status.Inventory))
-	if c.json {
+	if c.JSON {
 		return inv.out.JSON(report)
 	}
 	printStatus(inv.out, report)
 	return nil
 }
 
-func newStatusReport(status policy.Status, refs []string) statusReport {
+func newStatusReport(status launcher.Status, refs map[hardware.ID]string) statusReport {
 	report := statusReport{newHeader(), []deviceStatus{}, []waiterReport{}}
-	for place, position := range status.Positions {
-		device, use := status.Inventory.Devices[position], status.Uses[place]
+	for _, device := range status.Devices {
+		use := status.Uses[device.ID]
 		entry := deviceStatus{
-			deviceIdentity: identify(device), Ref: refs[position], MemoryBytes: cmp.Or(use.Total, device.Memory), UseUnknown: use.Unknown,
+			deviceIdentity: identify(device), Ref: refs[device.ID], MemoryBytes: cmp.Or(use.Total, device.Memory), UseUnknown: use.Unknown,
 			Claims: []claimReport{}, Processes: []processReport{},
 		}
 		if use.Total > 0 {
@@ -97,7 +97,7 @@ func newStatusReport(status policy.Status, refs []string) statusReport {
 			entry.Utilization = &use.Utilization
 		}
 		for _, party := range status.Claims {
-			if slices.Contains(party.Devices, place) {
+			if slices.Contains(party.Devices, device.ID) {
 				entry.Claims = append(entry.Claims, claimReport{party.Process, int(party.Age.Seconds()), party.Amount})
 			}
 		}
@@ -108,8 +108,8 @@ func newStatusReport(status policy.Status, refs []string) statusReport {
 	}
 	for _, party := range status.Waiters {
 		waiter := waiterReport{Process: party.Process, AgeSeconds: int(party.Age.Seconds()), Count: party.Amount, Stopped: party.Stopped}
-		for _, place := range party.Devices {
-			waiter.Among = append(waiter.Among, cmp.Or(report.Devices[place].Ref, report.Devices[place].Name))
+		for _, id := range party.Devices {
+			waiter.Among = append(waiter.Among, cmp.Or(refs[id], status.Inventory.Labels()[id]))
 		}
 		report.Waiters = append(report.Waiters, waiter)
 	}
@@ -154,7 +154,7 @@ func (d deviceStatus) who() (lines []string) {
 	for _, held := range d.Claims {
 		kind := "claimed"
 		if held.Slots > 0 {
-			kind = "1 of " + ui.Count(held.Slots, "slot")
+			kind = "1 of " + words.Count(held.Slots, "slot")
 		}
 		lines = append(lines, fmt.Sprintf("%s for %s by %s", kind, ageText(held.AgeSeconds), held))
 	}

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/machine"
 )
 
@@ -67,8 +68,7 @@ type Party struct {
 	Amount int
 	// Stopped is for a waiter.
 	Stopped bool
-	// Devices holds places among those that Survey was given.
-	Devices []int
+	Devices []hardware.ID
 }
 
 func (b board) party(s seat) Party {
@@ -104,10 +104,10 @@ func Survey(scope Scope, devices []Device) (claims, waiters []Party, err error) 
 	}
 	defer b.close()
 	in := func(zone int64) (parties []Party) {
-		places := map[seat][]int{}
-		for place, device := range devices {
+		places := map[seat][]hardware.ID{}
+		for _, device := range devices {
 			for _, s := range b.seatsOn(zone, device.unitsIn(scope.String())) {
-				places[s] = append(places[s], place)
+				places[s] = append(places[s], device.ID)
 			}
 		}
 		for s, devices := range places {

@@ -18,8 +18,8 @@ const (
 
 // Wait says how to wait.
 type Wait struct {
-	// Timeout is 0 for none.
-	Timeout time.Duration
+	// Timeout is nil for none.
+	Timeout *time.Duration
 	// Announce is called once, before the waiting starts.
 	Announce func(*Busy)
 }
@@ -67,10 +67,13 @@ func (c *claimant) queue(wait Wait) (*Claim, error) {
 
 	started, watch := time.Now(), watcher{map[ticket]bool{}, make(chan struct{}, 1)}
 	readings := readings{pause: firstReading, due: started.Add(firstReading)}
-	for wait.Timeout == 0 || time.Since(started) < wait.Timeout {
+	for wait.Timeout == nil || time.Since(started) < *wait.Timeout {
 		nap := beat
 		if place.sign(); c.isFirst(watch) {
 			claim, err := c.tryAgain(watch, &readings)
+			if claim != nil {
+				claim.Waited = true
+			}
 			if claim != nil || err != nil {
 				return claim, err
 			}
@@ -78,8 +81,8 @@ func (c *claimant) queue(wait Wait) (*Claim, error) {
 				nap = time.Until(readings.due)
 			}
 		}
-		if wait.Timeout != 0 {
-			nap = min(nap, wait.Timeout-time.Since(started))
+		if wait.Timeout != nil {
+			nap = min(nap, *wait.Timeout-time.Since(started))
 		}
 		select {
 		case <-watch.left:
@@ -119,7 +122,7 @@ func (c *claimant) tryAgain(watch watcher, r *readings) (*Claim, error) {
 }
 
 func (c *claimant) anyInUse() bool {
-	return slices.ContainsFunc(c.inUse, func(why string) bool { return why != "" })
+	return len(c.inUse) > 0
 }
 
 func (c *claimant) allHolders() (tickets []ticket) {

@@ -29,10 +29,10 @@ type placing struct {
 
 // Place gives a rank the nearest devices that its job has not filled. No formula can do that unaided, since a rank
 // does not see how the others are bound, so each takes places on the board for as long as it runs.
-func Place(rank Rank) (*Claim, error) {
+func Place(rank Rank) (held *Claim, indices []int, err error) {
 	b, err := openBoard()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	p := &placing{Rank: rank, board: b, order: rank.preference()}
 	for _, device := range p.order { // an accel inside a rank that has been placed
@@ -51,10 +51,10 @@ func Place(rank Rank) (*Claim, error) {
 	for ; len(p.taken) < p.Count; share++ { // past the share only without a size, in rounds
 		if p.fill(p.order, share); share > 1<<16 {
 			b.close()
-			return nil, fmt.Errorf("the kernel grants no more locks on %s", boardPath)
+			return nil, nil, fmt.Errorf("the kernel grants no more locks on %s", boardPath)
 		}
 	}
-	return &Claim{Devices: p.taken, board: b}, nil
+	return &Claim{board: b}, p.taken, nil
 }
 
 // preference starts each group of equally near devices at the local rank, so that ranks in blocks never collide.

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/machine"
 )
 
@@ -45,7 +46,7 @@ func (s site) place(t *testing.T, size, count int, bindings [][]int) [][]int {
 	for gpu, node := range s.near {
 		write(fmt.Sprintf("%s/%d/numa_node", machine.PCIDevices, gpu), strconv.Itoa(node))
 		for tile := range max(1, s.tiles) {
-			pool, addresses = append(pool, Device{strconv.Itoa(gpu), []int64{int64(tile)}}), append(addresses, strconv.Itoa(gpu))
+			pool, addresses = append(pool, Device{hardware.ID{Card: strconv.Itoa(gpu)}, []int64{int64(tile)}}), append(addresses, strconv.Itoa(gpu))
 		}
 	}
 	devices := make([][]int, len(bindings))
@@ -57,8 +58,8 @@ func (s site) place(t *testing.T, size, count int, bindings [][]int) [][]int {
 			for _, distance := range distances {
 				rank.Distances = append(rank.Distances, distance.Mean)
 			}
-			if held, err := Place(rank); err == nil {
-				devices[local] = held.Devices
+			if held, indices, err := Place(rank); err == nil {
+				devices[local] = indices
 				t.Cleanup(held.Release)
 			}
 		})

@@ -59,12 +59,11 @@ func (s Scope) ticket() (t ticket) {
 	return ticket{t.seat & (seatCount - 1), t.since & (1<<valueBits - 1)}
 }
 
-// Covers reports, for each device, whether the claim that this is the inside of holds all of it.
-func (s Scope) Covers(devices []Device) []bool {
-	covered := make([]bool, len(devices))
+// Covers reports whether the claim that this is the inside of holds all of a device.
+func (s Scope) Covers(device Device) bool {
 	b, err := openBoard()
 	if err != nil {
-		return covered
+		return false
 	}
 	defer b.close()
 	unheld := func(u unit) bool {
@@ -72,8 +71,5 @@ func (s Scope) Covers(devices []Device) []bool {
 		_, card := b.find(unit{card: u.card}.offset(holdsZone, s.ticket().seat), 1)
 		return !own && !card
 	}
-	for i, device := range devices {
-		covered[i] = !slices.ContainsFunc(device.unitsIn(s.outer().String()), unheld)
-	}
-	return covered
+	return !slices.ContainsFunc(device.unitsIn(s.outer().String()), unheld)
 }

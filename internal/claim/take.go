@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/accel/accel/internal/hardware"
 )
 
-// Order is what one claim wants.
-type Order struct {
+// Request is what one claim wants.
+type Request struct {
 	Scope Scope
 	// Pool holds the devices to choose from, best first.
 	Pool  []Device
@@ -17,13 +19,14 @@ type Order struct {
 	// Slots is how many may share a device, or 0 for a whole claim.
 	Slots int
 	// Measure says why each device of the pool cannot be had, or "". Those that slot holders use are marked shared.
-	Measure func(shared func(device int) bool) []string
+	Measure func(shared func(hardware.ID) bool) map[hardware.ID]string
 }
 
 // Claim is held until Release, or after PassOn until the program and all that it started have ended.
 type Claim struct {
-	// Devices holds places in the pool.
-	Devices []int
+	Devices []hardware.ID
+	// Waited means that it spent time in the queue.
+	Waited bool
 	// Record is for ACCEL_CLAIM.
 	Record string
 	board  board
@@ -35,30 +38,30 @@ func (c *Claim) PassOn() error { return c.board.passOn() }
 // Release gives the devices back.
 func (c *Claim) Release() { c.board.close() }
 
-// Busy is the error for an order that too few free devices answer.
+// Busy is the error for an request that too few free devices answer.
 type Busy struct {
 	// Reasons says for each device of the pool what stands in the way, or is "".
-	Reasons []string
+	Reasons map[hardware.ID]string
 }
 
 func (*Busy) Error() string { return "too few devices are free" }
 
-// claimant is an order at work.
+// claimant is an request at work.
 type claimant struct {
-	Order
+	Request
 	board board
 	units [][]unit
 	// ahead holds, for each device, the waiters that came earlier, the latest last.
 	ahead [][]ticket
 	// inUse holds what the last reading found, or is nil.
-	inUse []string
+	inUse map[hardware.ID]string
 }
 
-func newClaimant(order Order) (*claimant, error) {
+func newClaimant(request Request) (*claimant, error) {
 	b, err := openBoard()
-	c := &claimant{Order: order, board: b}
-	for _, device := range order.Pool {
-		c.units = append(c.units, device.unitsIn(order.Scope.String()))
+	c := &claimant{Request: request, board: b}
+	for _, device := range request.Pool {
+		c.units = append(c.units, device.unitsIn(request.Scope.String()))
 	}
 	if err == nil {
 		c.noteWaiters()
@@ -67,8 +70,8 @@ func newClaimant(order Order) (*claimant, error) {
 }
 
 // Take claims enough free devices, or none. If there are too few, and wait is not nil, it joins the queue.
-func Take(order Order, wait *Wait) (*Claim, error) {
-	c, err := newClaimant(order)
+func Take(request Request, wait *Wait) (*Claim, error) {
+	c, err := newClaimant(request)
 	if err != nil {
 		return nil, err
 	}
@@ -100,16 +103,16 @@ func Nothing(scope Scope) (*Claim, error) {
 	return &Claim{Record: scope.recordOf(own), board: b}, err
 }
 
-// Foresee lists the devices that Take would claim now, and locks nothing.
-func Foresee(order Order) ([]int, error) {
-	c, err := newClaimant(order)
+// Preview lists the devices that Take would claim now, and locks nothing.
+func Preview(request Request) ([]hardware.ID, error) {
+	c, err := newClaimant(request)
 	if err != nil {
 		return nil, err
 	}
 	defer c.board.close()
 	c.inUse = c.Measure(c.isShared)
 	if picked := c.pick(); picked != nil {
-		return picked, nil
+		return c.ids(picked), nil
 	}
 	return nil, c.busy()
 }
@@ -138,7 +141,7 @@ func (c *claimant) take() (*Claim, error) {
 		}
 		if err == nil && !clash && !slices.ContainsFunc(picked, c.isInUse) {
 			c.board.sign(own.seat)
-			return &Claim{picked, c.Scope.recordOf(own), c.board}, nil
+			return &Claim{Devices: c.ids(picked), Record: c.Scope.recordOf(own), board: c.board}, nil
 		}
 		if c.board.unpin(0, 0); err != nil {
 			return nil, err
@@ -179,7 +182,7 @@ func (c *claimant) pick() (picked []int) {
 
 func (c *claimant) holders(device int) []seat { return c.board.seatsOn(holdsZone, c.units[device]) }
 
-func (c *claimant) isInUse(device int) bool { return c.inUse != nil && c.inUse[device] != "" }
+func (c *claimant) isInUse(device int) bool { return c.inUse[c.Pool[device].ID] != "" }
 
 // admits goes by the smallest number of slots, its own among them. A whole claim has none.
 func (c *claimant) admits(holders []seat) bool {
@@ -194,7 +197,8 @@ func (c *claimant) hasDecided(s seat) bool {
 	return signed
 }
 
-func (c *claimant) isShared(device int) bool {
+func (c *claimant) isShared(id hardware.ID) bool {
+	device := slices.IndexFunc(c.Pool, func(d Device) bool { return d.ID == id })
 	return slices.ContainsFunc(c.holders(device), c.hasDecided)
 }
 
@@ -208,7 +212,7 @@ func (c *claimant) anyUndecided() bool {
 }
 
 func (c *claimant) busy() *Busy {
-	busy := &Busy{Reasons: make([]string, len(c.Pool))}
+	busy := &Busy{Reasons: map[hardware.ID]string{}}
 	for device := range c.Pool {
 		waiter, reserved := c.blocker(device)
 		switch holders := c.holders(device); {
@@ -217,12 +221,19 @@ func (c *claimant) busy() *Busy {
 			for _, s := range holders {
 				names = append(names, c.board.party(s).String())
 			}
-			busy.Reasons[device] = "is claimed by " + strings.Join(names, " and ")
+			busy.Reasons[c.Pool[device].ID] = "is claimed by " + strings.Join(names, " and ")
 		case c.isInUse(device):
-			busy.Reasons[device] = c.inUse[device]
+			busy.Reasons[c.Pool[device].ID] = c.inUse[c.Pool[device].ID]
 		case reserved:
-			busy.Reasons[device] = "is being waited for by " + c.board.party(waiter.seat).String()
+			busy.Reasons[c.Pool[device].ID] = "is being waited for by " + c.board.party(waiter.seat).String()
 		}
 	}
 	return busy
+}
+
+func (c *claimant) ids(indices []int) (ids []hardware.ID) {
+	for _, i := range indices {
+		ids = append(ids, c.Pool[i].ID)
+	}
+	return ids
 }

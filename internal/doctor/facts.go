@@ -13,8 +13,8 @@ import (
 	"github.com/accel/accel/internal/machine"
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/privatedir"
+	"github.com/accel/accel/internal/program"
 	"github.com/accel/accel/internal/variables"
-	"github.com/accel/accel/launcher"
 	"github.com/accel/accel/profiles"
 )
 
@@ -148,7 +148,7 @@ func (f *Facts) gatherSystem(root machine.Root) {
 
 // gatherRuntimes searches as sycl-ls would, if there is one, and in the active prefixes.
 func (f *Facts) gatherRuntimes() {
-	dirs := linker.Inspect(launcher.Inspect("sycl-ls", f.Env).Path, f.Env).Dirs
+	dirs := linker.Inspect(program.Inspect("sycl-ls", f.Env).Path, f.Env).Dirs
 	for _, prefix := range icd.Prefixes(f.Env, "") {
 		dirs = append(dirs, prefix+"/lib")
 	}
@@ -186,7 +186,7 @@ func (f *Facts) gatherHeaders(root machine.Root) {
 	}
 	f.hasHeaders = slices.ContainsFunc(searched, holdsHeaders)
 	f.hasCompiler = slices.ContainsFunc([]string{"cc", "gcc", "clang", "icx", "nvcc"}, func(name string) bool {
-		return launcher.Inspect(name, f.Env).Path != ""
+		return program.Inspect(name, f.Env).Path != ""
 	})
 	var prefixes []string
 	for _, name := range []string{"CMPLR_ROOT", "ONEAPI_ROOT", "CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH"} {

@@ -5,19 +5,19 @@ import (
 
 	"github.com/accel/accel/detect"
 	"github.com/accel/accel/internal/hardware"
-	"github.com/accel/accel/launcher"
+	"github.com/accel/accel/internal/plan"
 )
 
 // whyDead says how an API is broken that is the vendor's own for a chosen GPU, or is "". The plan expects nothing
 // of such an API, so no comparison would show it. One that is not installed is not broken.
-func whyDead(request launcher.Request, observation detect.Observation) string {
-	inventory, api := request.Inventory, observation.API
+func whyDead(request plan.Request, observation detect.Observation) string {
+	inventory, api := request.Selection.Inventory, observation.API
 	hasRoute := func(device hardware.Device) bool {
 		_, found := device.Route(api)
 		return found
 	}
-	for _, choice := range request.Selection.Chosen {
-		device := inventory.Devices[choice.Position]
+	for _, choice := range request.Selection.Kept {
+		device := choice.Device
 		maker := hardware.GPUFamily(device.VendorID)
 		own := maker.Driver
 		if !device.IsRealGPU() || maker.API != api || hasRoute(device) || !request.Selection.Profile.CouldUse(own, "") {

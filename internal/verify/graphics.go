@@ -5,12 +5,12 @@ import (
 
 	"github.com/accel/accel/detect"
 	"github.com/accel/accel/internal/hardware"
-	"github.com/accel/accel/launcher"
+	"github.com/accel/accel/internal/plan"
 )
 
 // judgeGraphics finds fault only under strict. It returns nothing for an API that has no loader or no driver here.
-func judgeGraphics(request launcher.Request, plan *launcher.Plan, observation detect.Observation) []Result {
-	installed := slices.ContainsFunc(request.Inventory.Drivers, func(driver hardware.Driver) bool { return driver.API == observation.API })
+func judgeGraphics(request plan.Request, planned *plan.Plan, observation detect.Observation) []Result {
+	installed := slices.ContainsFunc(request.Selection.Inventory.Drivers, func(driver hardware.Driver) bool { return driver.API == observation.API })
 	if observation.Library == "" || !installed && len(observation.Devices) == 0 {
 		return nil
 	}
@@ -24,7 +24,7 @@ func judgeGraphics(request launcher.Request, plan *launcher.Plan, observation de
 	case observation.Failure != "":
 		result.Skipped = observation.Library + " " + observation.Failure
 	default:
-		chosen, others := entriesOf(request, plan, observation.API)
+		chosen, others := entriesOf(request, planned, observation.API)
 		for i, device := range compare(chosen, observation.Devices, sameEntry) {
 			// In OpenGL it is enough that the default is a chosen device.
 			foreseen := device.Status == Leaked && observation.API == hardware.EGL &&
@@ -41,15 +41,15 @@ func judgeGraphics(request launcher.Request, plan *launcher.Plan, observation de
 }
 
 // entriesOf counts a card once, though it be chosen in parts.
-func entriesOf(request launcher.Request, plan *launcher.Plan, api hardware.API) (chosen, others []expectation) {
-	for _, e := range expectedOf(request, plan, func(sight launcher.Sight) bool { return sight.Route.API == api }) {
+func entriesOf(request plan.Request, planned *plan.Plan, api hardware.API) (chosen, others []expectation) {
+	for _, e := range expectedOf(request, planned, func(sight plan.VisibleRoute) bool { return sight.Route.API == api }) {
 		if !slices.ContainsFunc(chosen, func(other expectation) bool { return other.route == e.route }) {
 			chosen = append(chosen, e)
 		}
 	}
-	for _, sight := range plan.Visible {
+	for _, sight := range planned.Visible {
 		if sight.Route.API == api {
-			others = append(others, expectation{request.Inventory.Devices[sight.Position], sight.Route})
+			others = append(others, expectation{sight.Device, sight.Route})
 		}
 	}
 	return chosen, others

@@ -14,31 +14,32 @@ import (
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/landlock"
 	"github.com/accel/accel/internal/patience"
+	"github.com/accel/accel/internal/plan"
+	"github.com/accel/accel/internal/program"
 	"github.com/accel/accel/internal/variables"
-	"github.com/accel/accel/launcher"
 )
 
 // askSYCL plans anew for sycl-ls, which may be of another DPC++ release than the target, and so
 // read the other SYCL variable or lack an adapter.
-func askSYCL(request launcher.Request, plan *launcher.Plan, options detect.Options) (result Result, found bool) {
-	if request.Target = launcher.Inspect("sycl-ls", plan.Env()); request.Target.Path == "" {
+func askSYCL(request plan.Request, planned *plan.Plan, options detect.Options) (result Result, found bool) {
+	if request.Target = program.Inspect("sycl-ls", planned.Env()); request.Target.Path == "" {
 		return Result{}, false
 	}
 	result = Result{API: "sycl-ls", Library: request.Target.Path, Devices: []Device{}}
-	plan, err := launcher.NewPlan(request)
+	planned, err := plan.Make(request)
 	if err == nil {
-		err = plan.Prepare()
+		err = planned.Prepare()
 	}
 	if err != nil {
 		result.Skipped = err.Error()
 		return result, true
 	}
-	output, err := runWithDeadline(request.Target.Path, plan.Env(), options)
+	output, err := runWithDeadline(request.Target.Path, planned.Env(), options)
 	if err != nil {
 		result.Failure = request.Target.Path + " failed: " + err.Error()
 		return result, true
 	}
-	expected := expectedOf(request, plan, func(sight launcher.Sight) bool { return sight.SYCL })
+	expected := expectedOf(request, planned, func(sight plan.VisibleRoute) bool { return sight.SYCL })
 	result.Devices = compare(expected, parseSYCLList(output), func(e expectation, seen hardware.Device) bool {
 		// HIP's devices are known from the kernel, by another name.
 		return strings.Contains(seen.Name[:strings.IndexByte(seen.Name, ']')], string(e.route.API)+":") &&

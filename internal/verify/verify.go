@@ -9,7 +9,7 @@ import (
 	"github.com/accel/accel/detect"
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/pciid"
-	"github.com/accel/accel/launcher"
+	"github.com/accel/accel/internal/plan"
 )
 
 // The statuses of a Device.
@@ -69,7 +69,7 @@ func Summary(results []Result) string {
 }
 
 // Run asks each API that the machine has, and sycl-ls if it is on PATH.
-func Run(request launcher.Request, plan *launcher.Plan, options detect.Options) []Result {
+func Run(request plan.Request, planned *plan.Plan, options detect.Options) []Result {
 	options.Command = request.Target.Path
 	results := []Result{}
 	if mode, _ := request.Selection.Profile.GraphicsMode(); mode == "off" {
@@ -77,10 +77,10 @@ func Run(request launcher.Request, plan *launcher.Plan, options detect.Options) 
 	}
 	for _, observation := range detect.Observe(options) {
 		if observation.API.IsGraphics() {
-			results = append(results, judgeGraphics(request, plan, observation)...)
+			results = append(results, judgeGraphics(request, planned, observation)...)
 			continue
 		}
-		expected := expectedOf(request, plan, func(sight launcher.Sight) bool { return sight.Route.API == observation.API })
+		expected := expectedOf(request, planned, func(sight plan.VisibleRoute) bool { return sight.Route.API == observation.API })
 		result := Result{API: string(observation.API), Library: observation.Library, Devices: []Device{}}
 		switch dead := whyDead(request, observation); {
 		case dead != "":
@@ -101,7 +101,7 @@ func Run(request launcher.Request, plan *launcher.Plan, options detect.Options) 
 		}
 		results = append(results, result)
 	}
-	if result, found := askSYCL(request, plan, options); found {
+	if result, found := askSYCL(request, planned, options); found {
 		results = append(results, result)
 	}
 	return results
@@ -113,12 +113,12 @@ type expectation struct {
 	route  hardware.Route
 }
 
-func expectedOf(request launcher.Request, plan *launcher.Plan, wanted func(launcher.Sight) bool) []expectation {
+func expectedOf(request plan.Request, planned *plan.Plan, wanted func(plan.VisibleRoute) bool) []expectation {
 	var expected []expectation
-	for _, sight := range plan.Visible {
-		for _, choice := range request.Selection.Chosen {
-			if choice.Position == sight.Position && wanted(sight) {
-				expected = append(expected, expectation{request.Inventory.Devices[sight.Position], sight.Route})
+	for _, sight := range planned.Visible {
+		for _, choice := range request.Selection.Kept {
+			if choice.Device.ID == sight.Device.ID && wanted(sight) {
+				expected = append(expected, expectation{sight.Device, sight.Route})
 			}
 		}
 	}

@@ -2,9 +2,12 @@
 package completion
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/accel/accel/cmd/accel/internal/cmdline"
 	"github.com/accel/accel/internal/ranges"
@@ -24,13 +27,12 @@ type Candidate struct{ Word, Description string }
 
 // Source is what completion draws on.
 type Source struct {
-	Commands []Candidate
-	// Read reads the words before the cursor.
-	Read func(words []string) *cmdline.Line
-	// Profiles lists the profiles, with those of the files that Read met.
+	// Split reads the words before the cursor.
+	Split func(words []string) *cmdline.Line
+	// Profiles lists the profiles, with those of the files that Split met.
 	Profiles func() []profiles.Profile
 	// Numbered names the devices that a profile's numbers stand for. It is called only after a colon, since it may probe.
-	Numbered func(profile string) []string
+	Numbered func(profile string) map[int]string
 }
 
 // Complete takes the words after "accel", of which the last is at the cursor. Bash makes words of
@@ -44,14 +46,14 @@ func (s Source) Complete(words []string, split bool) Result {
 		words, positions = rejoin(words)
 	}
 	last := len(words) - 1
-	current, line := words[last], s.Read(words[:last])
-	if start := line.Own; start < last && line.Command.Name != "" {
+	current, line := words[last], s.Split(words[:last])
+	if start := len(line.Own); start < last {
 		if words[start] == "--" {
 			start++
 		}
 		return Result{Action: "command " + strconv.Itoa(positions[start])}
 	}
-	if next := line.Next(); next != nil && next.Rest != nil && line.Awaiting == nil && !strings.HasPrefix(current, "-") {
+	if line.ProgramIsNext() && !strings.HasPrefix(current, "-") {
 		return Result{Action: "command " + strconv.Itoa(positions[last])}
 	}
 	result := s.offer(line, current)
@@ -79,30 +81,32 @@ func rejoin(pieces []string) (words []string, positions []int) {
 func (s Source) offer(line *cmdline.Line, current string) Result {
 	result := Result{Action: "words"}
 	name, value, hasValue := strings.Cut(current, "=")
-	switch flag := cmdline.Find(line.Flags, name); {
+	switch flag := line.Flag(name); {
 	case line.Awaiting != nil:
-		return s.values(line.Awaiting.Name, line.Awaiting.Words, "", current)
+		return s.values(line.Awaiting.Value, "", current)
 	case flag != nil && hasValue:
-		return s.values(flag.Name, flag.Words, name+"=", value)
+		return s.values(flag.Value, name+"=", value)
 	case strings.HasPrefix(current, "-"):
-		for _, flag := range line.Flags {
-			if flag.Help != "" {
+		for _, flag := range line.Flags() {
+			if !flag.Hidden {
 				result.Candidates = append(result.Candidates, Candidate{"--" + flag.Name, flag.Help})
 			}
 		}
-	case line.Next() != nil:
-		return s.values(line.Next().Name, line.Next().Words, "", current)
-	case line.Command.Name == "":
-		result.Candidates = s.Commands
+	case line.NextArgument() != nil:
+		return s.values(line.NextArgument(), "", current)
+	case line.Command == nil:
+		for _, command := range line.Parser.Model.Children {
+			result.Candidates = append(result.Candidates, Candidate{command.Name, command.Help})
+		}
 	}
 	return result
 }
 
 // values offers the values of a flag or an argument. typed is the value so far, which follows prefix.
-func (s Source) values(name string, words []string, prefix, typed string) Result {
+func (s Source) values(of *kong.Value, prefix, typed string) Result {
 	result := Result{Action: "words"}
-	key := strings.ReplaceAll(name, "-", "_")
-	if matchKey, rest, hasKey := strings.Cut(typed, "="); name == "match" && hasKey {
+	key := strings.ReplaceAll(of.Name, "-", "_")
+	if matchKey, rest, hasKey := strings.Cut(typed, "="); of.Name == "match" && hasKey {
 		key, prefix, typed = matchKey, prefix+matchKey+"=", rest
 	}
 	if key == "PROFILE" || key == "except" {
@@ -119,8 +123,8 @@ func (s Source) values(name string, words []string, prefix, typed string) Result
 		result.Action = "files"
 	case key == "match":
 		add("=", profiles.MatchKeys()...)
-	case words != nil:
-		add("", words...)
+	case of.Enum != "":
+		add("", of.EnumSlice()...)
 	default:
 		add("", profiles.Words(key)...)
 	}
@@ -132,9 +136,10 @@ func (s Source) expressions(prefix, typed string) (candidates []Candidate) {
 	done := typed[:strings.LastIndexAny(typed, ",+:")+1]
 	if colon := strings.LastIndexByte(done, ':'); colon >= 0 && strings.Trim(done[colon+1:], "0123456789,-") == "" {
 		listed := ranges.Parse(done[colon+1:])
-		for number, device := range s.Numbered(done[strings.LastIndexAny(done[:colon], ",+")+1 : colon]) {
-			if device != "" && !slices.ContainsFunc(listed, func(r ranges.Range) bool { return r.Holds(number) }) {
-				candidates = append(candidates, Candidate{prefix + done + strconv.Itoa(number), device})
+		devices := s.Numbered(done[strings.LastIndexAny(done[:colon], ",+")+1 : colon])
+		for _, number := range slices.Sorted(maps.Keys(devices)) {
+			if !slices.ContainsFunc(listed, func(r ranges.Range) bool { return r.Holds(number) }) {
+				candidates = append(candidates, Candidate{prefix + done + strconv.Itoa(number), devices[number]})
 			}
 		}
 	}

@@ -5,16 +5,16 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/quote"
-	"github.com/accel/accel/launcher"
 )
 
 // cshGuard stands before each statement, since backquotes join the lines and csh has no block that fits on one. It is empty, and
 // then only keeps aliases away, unless a trial has failed: from then on it is a command that takes the statement as idle arguments.
 const cshGuard = "$_accel_guard:q"
 
-func cshLines(edits []launcher.Edit) ([]string, error) {
+func cshLines(edits []environ.Edit) ([]string, error) {
 	trials := []string{`""set _accel_guard;`}
 	var plan []string
 	for _, edit := range edits {
@@ -32,7 +32,7 @@ func cshLines(edits []launcher.Edit) ([]string, error) {
 	return append(append(trials, plan...), cshGuard+" "+oneLine(check)+" "+wanted(edits)+";"), nil
 }
 
-func cshStatement(edit launcher.Edit) string {
+func cshStatement(edit environ.Edit) string {
 	if edit.Unset {
 		return "unsetenv " + edit.Name + ";"
 	}

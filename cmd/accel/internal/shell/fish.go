@@ -1,8 +1,8 @@
 package shell
 
 import (
+	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/quote"
-	"github.com/accel/accel/launcher"
 )
 
 // fish has no subshell for a trial, so the globals are noted, and put back if the check fails. A local, which is also what
@@ -20,7 +20,7 @@ const (
 	fishEnd = check + ` $_accel_want; or begin; eval $_accel_undo 2>/dev/null; /bin/sh -c 'exit 125'; end; end; end;`
 )
 
-func fishLines(edits []launcher.Edit) []string {
+func fishLines(edits []environ.Edit) []string {
 	names := "set -l _accel_names"
 	var plan []string
 	for _, edit := range edits {
@@ -31,7 +31,7 @@ func fishLines(edits []launcher.Edit) []string {
 	return append(append(start, plan...), oneLine(fishEnd))
 }
 
-func fishStatement(edit launcher.Edit) string {
+func fishStatement(edit environ.Edit) string {
 	if edit.Unset {
 		return "set -e -g " + edit.Name + "; or true"
 	}

@@ -7,14 +7,13 @@ import (
 	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/variables"
-	"github.com/accel/accel/launcher"
 )
 
 // CheckLasting fails if the edits would not last, because the shell is about to take back a variable that they change or count on:
 // a prefix assignment, or a local of the calling function. env is accel's own environment, in which the hook points those out.
-func CheckLasting(env environ.List, edits []launcher.Edit) error {
+func CheckLasting(env environ.List, edits []environ.Edit) error {
 	edited := func(name string) bool {
-		return slices.ContainsFunc(edits, func(edit launcher.Edit) bool { return edit.Name == name })
+		return slices.ContainsFunc(edits, func(edit environ.Edit) bool { return edit.Name == name })
 	}
 	passing := strings.Fields(env.Get("_accel_locals"))
 	if mark := slices.Index(env, "_accel_mark="); mark < 0 { // in bash, the statements reach past what they edit

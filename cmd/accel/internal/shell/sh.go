@@ -1,8 +1,8 @@
 package shell
 
 import (
+	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/quote"
-	"github.com/accel/accel/launcher"
 )
 
 // A backslash keeps an alias away from a word, and keeps "unset" from a script that greps for it. ${0+} is a command that does
@@ -39,7 +39,7 @@ const (
 	shBreak = `${0+};`
 )
 
-func shLines(edits []launcher.Edit) []string {
+func shLines(edits []environ.Edit) []string {
 	apply := "_accel_apply() { "
 	var plan []string
 	for _, edit := range edits {
@@ -50,7 +50,7 @@ func shLines(edits []launcher.Edit) []string {
 	return append(append([]string{oneLine(shStart), apply, "_accel_plan() {"}, plan...), oneLine(shEnd)+";")
 }
 
-func shStatement(edit launcher.Edit) string {
+func shStatement(edit environ.Edit) string {
 	if edit.Unset {
 		return "unset " + edit.Name
 	}

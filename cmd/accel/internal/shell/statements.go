@@ -12,7 +12,6 @@ import (
 
 	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/quote"
-	"github.com/accel/accel/launcher"
 )
 
 // The verdict comes from a child process: only a child sees what is really exported, and no alias or function can stand in for it.
@@ -26,7 +25,7 @@ const (
 )
 
 // WriteEdits writes statements in the format "sh", "fish" or "csh": all of them or none.
-func WriteEdits(out io.Writer, format string, edits []launcher.Edit) error {
+func WriteEdits(out io.Writer, format string, edits []environ.Edit) error {
 	for _, edit := range edits {
 		if !environ.ValidName(edit.Name) {
 			return fmt.Errorf("%q is not a variable's name", edit.Name)
@@ -54,8 +53,8 @@ func WriteEdits(out io.Writer, format string, edits []launcher.Edit) error {
 }
 
 // Bare is an edit's own statement, without the lines around it, for a person to read.
-func Bare(format string, edit launcher.Edit) string {
-	return map[string]func(launcher.Edit) string{"sh": shStatement, "fish": fishStatement, "csh": cshStatement}[format](edit)
+func Bare(format string, edit environ.Edit) string {
+	return map[string]func(environ.Edit) string{"sh": shStatement, "fish": fishStatement, "csh": cshStatement}[format](edit)
 }
 
 // WritePrint writes a statement that prints text on stdout, byte for byte.
@@ -69,7 +68,7 @@ func WritePrint(out io.Writer, format, text string) error {
 }
 
 // wanted is the arguments of check.
-func wanted(edits []launcher.Edit) string {
+func wanted(edits []environ.Edit) string {
 	var words []string
 	for _, edit := range edits {
 		if edit.Unset {

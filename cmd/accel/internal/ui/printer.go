@@ -1,5 +1,5 @@
 // Package ui prints. Its rules: messages go to stderr in lower case, as "accel: error: ..." and
-// then "accel: hint: ..."; tables fit 100 columns; colour is for terminals only; and whatever
+// then "accel: hint: ..."; tables fit the terminal; colour is for terminals only; and whatever
 // comes from a user or a driver is shown as text, never obeyed as a control sequence.
 package ui
 
@@ -15,7 +15,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/sys/unix"
+	"golang.org/x/term"
 
 	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/hint"
@@ -39,10 +39,7 @@ type Printer struct {
 func New(file *os.File, env environ.List) *Printer { return &Printer{file: file, env: env} }
 
 // IsTerminal reports whether a person is reading.
-func (p *Printer) IsTerminal() bool {
-	_, err := unix.IoctlGetTermios(int(p.file.Fd()), unix.TCGETS)
-	return err == nil
-}
+func (p *Printer) IsTerminal() bool { return term.IsTerminal(int(p.file.Fd())) }
 
 func (p *Printer) colour() bool {
 	return p.IsTerminal() && p.env.Get("NO_COLOR") == "" && p.env.Get("TERM") != "dumb"
@@ -92,7 +89,7 @@ func (p *Printer) Finding(severity, message string) {
 		style = red
 	}
 	label := p.styled(style, severity+":")
-	for _, line := range wrap(Printable(message), Width-len(severity)-len(": ")) {
+	for _, line := range wrap(Printable(message), p.width()-len(severity)-len(": ")) {
 		p.line(label + " " + line)
 		label = strings.Repeat(" ", len(severity)+1)
 	}
@@ -104,14 +101,6 @@ func (p *Printer) JSON(value any) error {
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
-}
-
-// Count writes "1 device" or "2 devices".
-func Count(number int, noun string) string {
-	if number != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(number) + " " + noun
 }
 
 // line is one write, so that the lines of many ranks do not mix.

@@ -2,20 +2,33 @@ package ui
 
 import (
 	"slices"
+	"strconv"
 	"strings"
-	"unicode"
 
-	"golang.org/x/text/width"
+	"github.com/mattn/go-runewidth"
+	"golang.org/x/term"
 )
 
-// Width is the most columns that a table takes.
-const Width = 100
+// The widths of a line where there is no terminal to ask, and of the narrowest terminal that tables try to fit.
+const defaultWidth, narrowestWidth = 100, 40
+
+// width is the terminal's. Through a pipe it is $COLUMNS, which watch(1) sets.
+func (p *Printer) width() int {
+	columns, _, err := term.GetSize(int(p.file.Fd()))
+	if err != nil {
+		columns, _ = strconv.Atoi(p.env.Get("COLUMNS"))
+	}
+	if columns <= 0 {
+		return defaultWidth
+	}
+	return max(columns, narrowestWidth)
+}
 
 const gap = "  "
 
 // Table prints rows, of which the first is the heading.
 func (p *Printer) Table(rows [][]string) {
-	for i, line := range layOut("", rows) {
+	for i, line := range layOut("", rows, p.width()) {
 		if i == 0 {
 			line = p.styled(bold, line)
 		}
@@ -25,30 +38,30 @@ func (p *Printer) Table(rows [][]string) {
 
 // Rows prints aligned rows without a heading.
 func (p *Printer) Rows(indent string, rows [][]string) {
-	for _, line := range layOut(indent, rows) {
+	for _, line := range layOut(indent, rows, p.width()) {
 		p.line(line)
 	}
 }
 
 // Wrapf prints a paragraph.
 func (p *Printer) Wrapf(indent, format string, args ...any) {
-	for _, line := range wrap(sprintf(format, args), Width-len(indent)) {
+	for _, line := range wrap(sprintf(format, args), p.width()-len(indent)) {
 		p.line(indent + line)
 	}
 }
 
 // layOut wraps the cells that do not fit, and so loses no text.
-func layOut(indent string, rows [][]string) []string {
+func layOut(indent string, rows [][]string, width int) []string {
 	if len(rows) == 0 {
 		return nil
 	}
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for column, cell := range row {
-			widths[column] = min(Width, max(widths[column], columnsOf(Printable(cell))))
+			widths[column] = min(width, max(widths[column], runewidth.StringWidth(Printable(cell))))
 		}
 	}
-	fit(widths, Width-len(indent)-len(gap)*(len(widths)-1))
+	fit(widths, width-len(indent)-len(gap)*(len(widths)-1))
 	var lines []string
 	for _, row := range rows {
 		cells, height := make([][]string, len(row)), 0
@@ -63,7 +76,7 @@ func layOut(indent string, rows [][]string) []string {
 				if level < len(cell) {
 					text = cell[level]
 				}
-				line += text + strings.Repeat(" ", max(0, widths[column]-columnsOf(text))) + gap
+				line += text + strings.Repeat(" ", max(0, widths[column]-runewidth.StringWidth(text))) + gap
 			}
 			lines = append(lines, strings.TrimRight(line, " "))
 		}
@@ -93,7 +106,7 @@ func wrap(text string, room int) []string {
 	for {
 		end, used := len(text), 0
 		for i, r := range text {
-			if used += runeColumns(r); used > room && i > 0 {
+			if used += runewidth.RuneWidth(r); used > room && i > 0 {
 				end = i
 				break
 			}
@@ -112,22 +125,4 @@ func wrap(text string, room int) []string {
 			return lines
 		}
 	}
-}
-
-func columnsOf(text string) int {
-	total := 0
-	for _, r := range text {
-		total += runeColumns(r)
-	}
-	return total
-}
-
-func runeColumns(r rune) int {
-	if unicode.Is(unicode.Mn, r) {
-		return 0
-	}
-	if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-		return 2
-	}
-	return 1
 }

@@ -3,10 +3,12 @@ package ui
 import (
 	"strings"
 	"testing"
+
+	"github.com/mattn/go-runewidth"
 )
 
 func TestWideCharactersKeepColumnsAligned(t *testing.T) {
-	got := layOut("", [][]string{{"显卡", "a"}, {"e\u0301", "b"}, {"\x1b", "c"}})
+	got := layOut("", [][]string{{"显卡", "a"}, {"e\u0301", "b"}, {"\x1b", "c"}}, defaultWidth)
 	if want := "显卡  a\ne\u0301     b\n\\x1b  c"; strings.Join(got, "\n") != want {
 		t.Errorf("got %q", got)
 	}
@@ -17,9 +19,9 @@ func FuzzTableFitsAndLosesNothing(f *testing.F) {
 	f.Add(strings.Repeat("显", 70), "\x1b[2J\xff", "")
 	f.Fuzz(func(t *testing.T, a, b, c string) {
 		ink := func(text string) int { return len(strings.ReplaceAll(text, " ", "")) }
-		lines := layOut("  ", [][]string{{a, b, c}})
+		lines := layOut("  ", [][]string{{a, b, c}}, defaultWidth)
 		for _, line := range lines {
-			if columnsOf(line) > Width || Printable(line) != line {
+			if runewidth.StringWidth(line) > defaultWidth || Printable(line) != line {
 				t.Errorf("%q does not fit, or is not plain text", line)
 			}
 		}

@@ -1,0 +1,76 @@
+// Package advice explains a refusal: why each device was passed over, and what would help.
+package advice
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/words"
+	"github.com/accel/accel/launcher"
+	"github.com/accel/accel/profiles"
+)
+
+// Explain turns a refusal into a message with a row for each device, and hints.
+func Explain(host *launcher.Host, refusal *launcher.Refusal) error {
+	if fault := refusal.Fault(); fault != nil {
+		return fault
+	}
+	explained := &hint.Error{Message: refusal.Error()}
+	for _, attempt := range refusal.Attempts {
+		if errors.As(attempt.Err, new(*launcher.Unplannable)) {
+			explained.Hints = appendNew(explained.Hints, cures(host, attempt)...)
+			continue
+		}
+		explained.Rows = append(explained.Rows, deviceRows(attempt.Selection, len(refusal.Attempts) > 1)...)
+		if !attempt.Busy() {
+			explained.Hints = appendNew(explained.Hints, causes(host, attempt)...)
+		}
+	}
+	if refusal.Busy() {
+		if !refusal.Waited() {
+			explained = explained.Hintf("--wait waits for a turn")
+		}
+		return explained.Hintf("`accel status` shows who has what")
+	}
+	if others := host.Alternatives(refusal); len(others) > 0 {
+		return explained.Hintf("these profiles would match: %s", words.List(others))
+	}
+	return explained
+}
+
+func deviceRows(selection profiles.Selection, namesProfile bool) (rows [][]string) {
+	labels := selection.Inventory.Labels()
+	for _, device := range selection.Inventory.Devices {
+		row := []string{labels[device.ID], selection.Reasons[device.ID]}
+		if namesProfile {
+			row = slices.Insert(row, 0, selection.Profile.Name+":")
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func appendNew(list []string, more ...string) []string {
+	for _, text := range more {
+		if !slices.Contains(list, text) {
+			list = append(list, text)
+		}
+	}
+	return list
+}
+
+// NotFound adds to the error for a missing program its cause, if that is a PATH which its writer expected a shell to
+// expand.
+func NotFound(launch launcher.Launch, err error) error {
+	profile := launch.Selection.Profile
+	for _, variable := range profile.Env {
+		unexpanded := variable.Name == "PATH" && strings.ContainsAny(variable.Value, "$~")
+		if unexpanded && !strings.Contains(launch.Target.Name, "/") {
+			const format = "profile %q sets PATH to %q, which is taken as written: spell out each directory"
+			return hint.Errorf("%v", err).Hintf(format, profile.Name, variable.Value)
+		}
+	}
+	return err
+}

@@ -1,0 +1,163 @@
+// Package origin knows what came before this process: an earlier accel, whose work it undoes, and the scheduler's job.
+package origin
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/machine"
+	"github.com/accel/accel/internal/mask"
+	"github.com/accel/accel/internal/variables"
+	"github.com/accel/accel/profiles"
+)
+
+// Origin is an environment with the work of an earlier accel undone.
+type Origin struct {
+	current, original environ.List
+	host              string
+	// location is the host, job and step that this process runs in.
+	location string
+	// carried lists the masks that an accel in another place set, and that therefore still stand.
+	carried []string
+	// UnderPBS means that PBS is installed, whose cgroup hook writes an empty mask for a job without GPUs.
+	UnderPBS bool
+}
+
+// Restore undoes each change that an earlier accel recorded and that nobody has changed since.
+func Restore(env []string, host string) Origin {
+	current := environ.List(env)
+	origin := Origin{current: current, original: current.Without(variables.Saved), host: host, location: locationOf(current, host)}
+	origin.UnderPBS = current.Has("PBS_JOBID") || machine.RootOf(current).Exists(cmp.Or(current.Get("PBS_CONF_FILE"), "/etc/pbs.conf"))
+	if !current.Has(variables.Saved) {
+		return origin
+	}
+	record, err := url.ParseQuery(strings.ReplaceAll(current.Get(variables.Saved), ":", "&"))
+	if err != nil || record.Get("version") != "1" {
+		return origin // what is left can only be narrower than the original
+	}
+	moved := record.Get("place") != origin.location
+	known := variables.All()
+	var restorable []string
+	for _, name := range record["name"] {
+		value, set := current.Lookup(name)
+		if !environ.ValidName(name) || name == variables.Saved || known.Of(name).Is(variables.Lasting) ||
+			set != record.Has("new."+name) || value != record.Get("new."+name) || strings.Contains(record.Get("old."+name), "\x00") {
+			continue
+		}
+		switch {
+		case !moved || !known.Of(name).Is(variables.Allocation) || set && origin.onlyAccelWrites(name, value):
+			restorable = append(restorable, name)
+		case (name == mask.HIP || name == mask.Ordinal) && record.Get("under") != schedulersAMDMasks(current):
+			// These count within a list that the scheduler has since replaced.
+			origin.original = origin.original.Without(name)
+		case set: // a scheduler may have written this very value, and may have removed one that is unset
+			origin.carried = append(origin.carried, name)
+		}
+	}
+	for _, name := range restorable {
+		if !origin.onlyAccelWrites(name, current.Get(name)) && origin.ordersStandingMask(known.Of(name), restorable) {
+			continue
+		}
+		if record.Has("old." + name) {
+			origin.original = origin.original.With(name, record.Get("old."+name))
+		} else {
+			origin.original = origin.original.Without(name)
+		}
+	}
+	return origin
+}
+
+// onlyAccelWrites tells a mask that hides everything in a way that no scheduler here does.
+func (o Origin) onlyAccelWrites(name, value string) bool {
+	schedulersToo := o.UnderPBS || o.current.Has("FLUX_JOB_ID") || o.current.Has("LSB_JOBID")
+	return value == mask.Nothing || value == "" && o.current.Has(name) && (name != mask.CUDA || !schedulersToo)
+}
+
+// ordersStandingMask reports whether a variable gives its meaning to a mask that is not being undone.
+// Whoever wrote that mask, a launcher or a scheduler, wrote it under this variable.
+func (o Origin) ordersStandingMask(variable variables.Variable, restorable []string) bool {
+	return slices.ContainsFunc(variable.Orders, func(name string) bool {
+		overruled := variable.Name == mask.ROCR && name == mask.CUDA && o.current.Has(mask.HIP) // HIP then reads its own
+		return o.original.Has(name) && !slices.Contains(restorable, name) && !overruled
+	})
+}
+
+func locationOf(env environ.List, host string) string {
+	place := host
+	for _, name := range []string{"SLURM_JOB_ID", "SLURM_STEP_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID", "JOB_ID"} {
+		place += "." + env.Get(name)
+	}
+	return place
+}
+
+func schedulersAMDMasks(env environ.List) string {
+	return env.Get(mask.ROCR) + "_" + env.Get(mask.CUDA) + "_" + env.Get(mask.Ordinal)
+}
+
+// Env is the original environment.
+func (o Origin) Env() environ.List { return o.original }
+
+// EnvFor is the original environment with the profile's own variables, which can change what
+// drivers report and so apply before probing.
+func (o Origin) EnvFor(profile profiles.Profile) environ.List {
+	return o.original.Apply(profile.Edits()...)
+}
+
+// InsideSeal is the origin as a program behind a seal is to have it. Drivers there number only the cards that they can
+// reach, so the masks and other indices go, also from the record from which a later accel would restore them.
+func (o Origin) InsideSeal() Origin {
+	o.original = o.original.Without(variables.All().Names(variables.Allocation | variables.Counts)...)
+	return o
+}
+
+// Undo lists the edits that take the current environment back to the original.
+func (o Origin) Undo() []environ.Edit {
+	var edits []environ.Edit
+	for _, entry := range slices.Concat(o.current, o.original) {
+		name, _, _ := strings.Cut(entry, "=")
+		value, set := o.original.Lookup(name)
+		if now, setNow := o.current.Lookup(name); (now != value || setNow != set) && !environ.Touches(edits, name) {
+			edits = append(edits, environ.Edit{Name: name, Value: value, Unset: !set, Reason: "as it was before an earlier accel"})
+		}
+	}
+	return edits
+}
+
+// Record writes what Restore reads from ACCEL_SAVED. It is a URL query with colons for its ampersands:
+// that takes any bytes, and has nothing for a launcher that quotes badly to trip on.
+func (o Origin) Record(edits []environ.Edit, edited environ.List) string {
+	record := append(make([]byte, 0, 2<<10), "version=1"...)
+	add := func(prefix, key, value string) {
+		record = append(append(append(append(append(record, ':'), prefix...), key...), '='), url.QueryEscape(value)...)
+	}
+	add("", "place", o.location)
+	add("", "under", schedulersAMDMasks(edited))
+	for _, edit := range append(slices.Clip(edits), o.masksOrderedBy(edits)...) {
+		add("", "name", edit.Name)
+		if old, set := o.original.Lookup(edit.Name); set {
+			add("old.", edit.Name, old)
+		}
+		if !edit.Unset {
+			add("new.", edit.Name, edit.Value)
+		}
+	}
+	return string(record)
+}
+
+// masksOrderedBy lists as edits the inherited masks that are left alone while their ordering changes. On the
+// record, they can be told from masks that were written since.
+func (o Origin) masksOrderedBy(edits []environ.Edit) []environ.Edit {
+	var kept []environ.Edit
+	known := variables.All()
+	for _, edit := range edits {
+		for _, name := range known.Of(edit.Name).Orders {
+			if value, set := o.original.Lookup(name); set && !environ.Touches(edits, name) && !environ.Touches(kept, name) {
+				kept = append(kept, environ.Edit{Name: name, Value: value})
+			}
+		}
+	}
+	return kept
+}

@@ -1,0 +1,76 @@
+package plan
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/internal/variables"
+)
+
+// noDirectory registers no driver with any loader. To ocl-icd an empty value would mean all of them.
+const noDirectory = os.DevNull + "/"
+
+// listOpenCLDrivers registers the drivers in use and no others. Prepare fills in the directory.
+func (c control) listOpenCLDrivers() error {
+	c.openCLDrivers = c.libraries(hardware.OpenCL)
+	reason := "registers no OpenCL driver"
+	if len(c.openCLDrivers) > 0 {
+		names := make([]string, len(c.openCLDrivers))
+		for i, library := range c.openCLDrivers {
+			names[i] = filepath.Base(library)
+		}
+		reason = "registers only " + strings.Join(names, ", ")
+	}
+	c.set(variables.OpenCLVendors, noDirectory, reason)
+	c.unset("some OpenCL loaders would add its drivers", variables.OpenCLFilenames)
+	c.unset("it counts among platforms that are now hidden", "OCL_ICD_DEFAULT_PLATFORM", "PYOPENCL_CTX")
+	c.hide(func(s VisibleRoute) bool { return !slices.Contains(c.openCLDrivers, s.Route.Library) })
+	return nil
+}
+
+func (c control) narrowPoCL() error {
+	c.narrowDriver(hardware.PoCL, variables.PoCLDevices, func(words []string) string { return strings.Join(words, " ") })
+	return nil
+}
+
+func (c control) narrowRusticl() error {
+	c.narrowDriver(hardware.Rusticl, variables.RusticlDevices, rusticlList)
+	return nil
+}
+
+// narrowDriver sets a driver's own variable where it would show a device that it was not chosen for.
+func (c control) narrowDriver(kind hardware.DriverKind, variable string, list func(entries []string) string) {
+	var entries []string
+	for _, choice := range c.used {
+		if route, found := routeOf(choice, hardware.OpenCL); found && c.governs(route) {
+			entries = append(entries, route.Mask)
+		}
+	}
+	surplus := func(route hardware.Route) bool {
+		return c.governs(route) && slices.Contains(c.openCLDrivers, route.Library) && !slices.Contains(entries, route.Mask)
+	}
+	// Even one that a vendor's mask hides counts, lest the driver fail while looking for it.
+	hasSurplus := func(device hardware.Device) bool { return slices.ContainsFunc(device.Routes, surplus) }
+	if !slices.Contains(entries, "") && slices.ContainsFunc(c.devices, hasSurplus) {
+		c.set(variable, list(entries), "leaves the chosen devices of "+string(kind))
+		c.hide(func(s VisibleRoute) bool { return surplus(s.Route) })
+	}
+}
+
+// rusticlList names each Mesa driver once: "iris:0" and "iris:1" make "iris:0,1".
+func rusticlList(entries []string) string {
+	indices := map[string][]string{}
+	for _, entry := range entries {
+		driver, index, _ := strings.Cut(entry, ":")
+		indices[driver] = append(indices[driver], index)
+	}
+	var terms []string
+	for _, driver := range slices.Sorted(maps.Keys(indices)) {
+		terms = append(terms, driver+":"+strings.Join(indices[driver], ","))
+	}
+	return strings.Join(terms, ",")
+}

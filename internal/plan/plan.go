@@ -1,0 +1,101 @@
+// Package plan works out the variables under which a program sees a selection of devices and no others.
+package plan
+
+import (
+	"slices"
+
+	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/internal/origin"
+	"github.com/accel/accel/internal/program"
+	"github.com/accel/accel/internal/variables"
+	"github.com/accel/accel/profiles"
+)
+
+// Request is all that a Plan depends on.
+type Request struct {
+	Origin    origin.Origin
+	Selection profiles.Selection
+	Target    program.Program
+	// Affinity lists the CPUs to choose the nearest from. It is empty to leave the affinity alone.
+	Affinity []int
+
+	vulkan vulkanVerdict
+}
+
+// Plan is how to start a program on a selection. Until Prepare, its environment hides all of OpenCL.
+type Plan struct {
+	// Request is what it was made for.
+	Request Request
+	// Visible is everything that the program will be shown.
+	Visible []VisibleRoute
+	// CPUs is the affinity to run with, or empty for the inherited one.
+	CPUs     []int
+	Warnings []string
+	// Unrestricted names the graphics APIs that are not held to the selection, and Unheld says what comes of that.
+	Unrestricted, Unheld []string
+
+	// probed is the original environment with the profile's own variables.
+	probed environ.List
+	// edits apply to the original environment.
+	edits []environ.Edit
+	// openCLDrivers lists the libraries to register.
+	openCLDrivers []string
+}
+
+// VisibleRoute is a device as one route shows it.
+type VisibleRoute struct {
+	Device hardware.Device
+	Route  hardware.Route
+	// SYCL means that a SYCL program is shown this route too.
+	SYCL bool
+}
+
+// Make reads no file and asks no driver. It fails where no environment would show the program
+// exactly the selection.
+func Make(request Request) (*Plan, error) {
+	p := newPlanner(request)
+	if err := p.applyControls(); err != nil {
+		return nil, err
+	}
+	if err := p.checkLeaks(); err != nil {
+		return nil, err
+	}
+	// The runtimes choose among what is left, and so cannot make a leak pass.
+	if err := p.steerSYCL(); err != nil {
+		return nil, err
+	}
+	p.steerJAX()
+	p.planFP64()
+	p.planAffinity()
+	p.warnOfFailedDrivers()
+	p.set(variables.Profile, p.profile.Name, "names the profile in force")
+	if p.profile.Seals() {
+		p.set(variables.Seal, "1", "tells a later accel that the kernel holds the allocation, and no mask")
+	}
+	return &p.Plan, nil
+}
+
+// InClaim returns the plan for a program that is to run in a claim, whose record may be "" for none.
+func (p *Plan) InClaim(record string) *Plan {
+	if record == "" {
+		return p
+	}
+	inClaim := *p
+	edit := environ.Edit{Name: variables.Claim, Value: record, Reason: "keeps a later accel on the claimed devices"}
+	inClaim.edits = append(slices.Clip(p.edits), edit)
+	return &inClaim
+}
+
+// Env is the environment to start the program in.
+func (p *Plan) Env() environ.List {
+	env := p.Request.Origin.Env().Apply(p.edits...)
+	return env.With(variables.Saved, p.Request.Origin.Record(p.edits, env))
+}
+
+// Changes lists the edits that take the current environment to Env.
+func (p *Plan) Changes() []environ.Edit {
+	record := p.Env().Get(variables.Saved)
+	edits := append(slices.Clone(p.edits), environ.Edit{Name: variables.Saved, Value: record, Reason: "lets a later accel start from the original values"})
+	return append(slices.DeleteFunc(p.Request.Origin.Undo(), func(undo environ.Edit) bool { return environ.Touches(edits, undo.Name) }), edits...)
+}

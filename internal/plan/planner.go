@@ -1,0 +1,122 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/profiles"
+)
+
+// planner builds a Plan. Visible starts as every route there is, and each control strikes out those
+// that its variables hide. What is left at the end must belong to chosen devices.
+type planner struct {
+	Plan
+	request Request
+	profile profiles.Profile
+	devices []hardware.Device
+	// inherited is the environment that was probed, and env is that with the edits so far.
+	inherited, env environ.List
+	// used holds the chosen devices, each with at most one route for an API.
+	used []profiles.Choice
+	// usedAt maps a chosen device to its entry in used.
+	usedAt   map[hardware.ID]*profiles.Choice
+	graphics graphics
+	// bySYCLIndex means that the leak check has let a leak pass, on condition that SYCL selects by index.
+	bySYCLIndex bool
+}
+
+func newPlanner(request Request) *planner {
+	p := &planner{
+		Plan:    Plan{Request: request, Warnings: slices.Clone(request.Selection.Notes)},
+		request: request, profile: request.Selection.Profile, devices: request.Selection.Inventory.Devices,
+		env: request.Origin.Env(), used: slices.Clone(request.Selection.Kept), usedAt: map[hardware.ID]*profiles.Choice{},
+	}
+	for _, edit := range p.profile.Edits() {
+		p.edit(edit)
+	}
+	p.inherited = request.Origin.EnvFor(p.profile)
+	p.probed, p.graphics = p.inherited, newGraphics(request, p.inherited)
+	for _, device := range p.devices {
+		for _, route := range device.Routes {
+			p.Visible = append(p.Visible, VisibleRoute{Device: device, Route: route})
+		}
+	}
+	for i := range p.used {
+		p.usedAt[p.used[i].Device.ID] = &p.used[i]
+	}
+	for i := range p.used {
+		p.used[i].Routes = p.chooseRoutes(p.used[i])
+	}
+	return p
+}
+
+func (p *planner) set(name, value, reason string) {
+	p.edit(environ.Edit{Name: name, Value: value, Reason: reason})
+}
+
+func (p *planner) unset(reason string, names ...string) {
+	for _, name := range names {
+		p.edit(environ.Edit{Name: name, Unset: true, Reason: reason})
+	}
+}
+
+func (p *planner) edit(edit environ.Edit) {
+	if edit.Unset && !p.env.Has(edit.Name) {
+		return
+	}
+	p.env = p.env.Apply(edit)
+	p.edits = append(slices.DeleteFunc(p.edits, func(earlier environ.Edit) bool { return earlier.Name == edit.Name }), edit)
+}
+
+func (p *planner) warnf(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(p.Warnings, warning) {
+		p.Warnings = append(p.Warnings, warning)
+	}
+}
+
+func (p *planner) shows(wanted func(VisibleRoute) bool) bool {
+	return slices.ContainsFunc(p.Visible, wanted)
+}
+
+func (p *planner) chosen(id hardware.ID) bool { return p.usedAt[id] != nil }
+
+// routeOf returns a chosen device's route for an API.
+func routeOf(choice profiles.Choice, api hardware.API) (route hardware.Route, found bool) {
+	if i := slices.IndexFunc(choice.Routes, func(route hardware.Route) bool { return route.API == api }); i >= 0 {
+		return choice.Routes[i], true
+	}
+	return hardware.Route{}, false
+}
+
+// libraries lists the drivers in use for an API.
+func (p *planner) libraries(api hardware.API) []string {
+	var libraries []string
+	for _, choice := range p.used {
+		if route, found := routeOf(choice, api); found && !slices.Contains(libraries, route.Library) {
+			libraries = append(libraries, route.Library)
+		}
+	}
+	return libraries
+}
+
+func (p *planner) vendorPresent(id uint32) bool {
+	return slices.Contains(p.request.Selection.Inventory.Vendors, id)
+}
+
+func (p *planner) warnOfFailedDrivers() {
+	var failures []string
+	mode, _ := p.profile.GraphicsMode()
+	for _, problem := range p.request.Selection.Inventory.Problems {
+		noticed := problem.API == hardware.Vulkan && p.request.Target.LinksVulkan && mode != "off" ||
+			problem.API.IsGraphics() && p.graphics.strict
+		if noticed || p.profile.CouldUse(problem.Kind, problem.Source) {
+			failures = append(failures, problem.Source+" "+problem.Cause)
+		}
+	}
+	if len(failures) > 0 {
+		p.warnf("going on without a driver: %s (see `accel doctor`)", strings.Join(failures, "; "))
+	}
+}

@@ -1,0 +1,91 @@
+package seal
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/words"
+	"github.com/accel/accel/profiles"
+)
+
+// MoveInside returns the selection as it is in the inventory from inside the seal. It fails if a driver loses a chosen
+// device there, or still reaches another.
+func (s Seal) MoveInside(outside profiles.Selection, inventory *hardware.Inventory) (profiles.Selection, error) {
+	var moved []profiles.Choice
+	for i, choice := range inOrderSeen(outside.Kept) {
+		device, found := inventory.Find(choice.Device.ID)
+		routes, whole := matchingRoutes(choice, device)
+		if !whole {
+			return outside, s.stillReached(outside, device)
+		}
+		if !found || len(routes) != len(choice.Routes) {
+			return outside, s.lost(choice.Device, inventory)
+		}
+		moved = append(moved, profiles.Choice{Device: device, Routes: routes, Order: i + 1})
+	}
+	for _, device := range inventory.Devices {
+		if !outside.Has(device.ID) && (device.IsRealGPU() || len(device.Nodes) > 0) {
+			return outside, s.stillReached(outside, device)
+		}
+	}
+	inside := outside
+	inside.Inventory = inventory
+	return inside.Keep(moved, ""), nil
+}
+
+// inOrderSeen keeps the order of an inherited mask, which is not there inside.
+func inOrderSeen(choices []profiles.Choice) []profiles.Choice {
+	index := func(choice profiles.Choice) int {
+		if len(choice.Routes) == 0 {
+			return 0
+		}
+		return choice.Routes[0].Index
+	}
+	return slices.SortedStableFunc(slices.Values(choices), func(a, b profiles.Choice) int {
+		return cmp.Or(a.Order-b.Order, a.Device.Class()-b.Device.Class(), index(a)-index(b))
+	})
+}
+
+// matchingRoutes finds a choice's routes on the device as it is listed inside. whole is false if the device has more
+// tiles there than were chosen.
+func matchingRoutes(choice profiles.Choice, inside hardware.Device) (routes []hardware.Route, whole bool) {
+	for _, route := range inside.ComputeRoutes() {
+		i := slices.IndexFunc(choice.Routes, func(other hardware.Route) bool {
+			return other.API == route.API && other.Library == route.Library
+		})
+		if i < 0 {
+			continue
+		}
+		tiles := choice.Routes[i].Tiles
+		someTiles := 0 < len(choice.Tiles) && len(choice.Tiles) < tiles
+		if route.Tiles != tiles || someTiles {
+			return nil, false
+		}
+		routes = append(routes, route)
+	}
+	return routes, true
+}
+
+func (s Seal) lost(device hardware.Device, inside *hardware.Inventory) error {
+	refusal := hint.Errorf("cannot seal: with %s denied, a driver loses %s", words.List(s.Denied), device.Name)
+	for _, problem := range inside.Problems {
+		refusal = refusal.Hintf("inside the seal, %s %s", problem.Source, problem.Cause)
+	}
+	return refusal
+}
+
+func (s Seal) stillReached(selection profiles.Selection, device hardware.Device) error {
+	sameCard := func(choice profiles.Choice) bool { return device.PCI != "" && choice.Device.PCI == device.PCI }
+	switch {
+	case slices.ContainsFunc(selection.Kept, sameCard):
+		return hint.Errorf("cannot seal a part of %s at %s: the whole card has one node", device.Name, device.PCI).
+			Hintf("choose the whole card, or leave out --seal")
+	case s.root.Exists("/dev/dxg"):
+		return hint.Errorf("cannot seal: WSL2 has one node for all its GPUs, and %s is not chosen", device.Name).
+			Hintf("choose all of them or none")
+	}
+	denied := cmp.Or(words.List(s.Denied), "nothing")
+	return hint.Errorf("cannot seal: with %s denied, a driver still reaches %s", denied, device.Name)
+}

@@ -1,0 +1,25 @@
+// Package words puts counts and lists into messages.
+package words
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Count writes "1 device" or "2 devices".
+func Count(number int, noun string) string {
+	if number != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(number) + " " + noun
+}
+
+// List joins names with commas, and cuts a long list short.
+func List(names []string) string {
+	const most = 12
+	if len(names) > most {
+		return fmt.Sprintf("%s, and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

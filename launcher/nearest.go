@@ -1,0 +1,53 @@
+package launcher
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/accel/accel/internal/assign"
+	"github.com/accel/accel/internal/claim"
+	"github.com/accel/accel/internal/machine"
+	"github.com/accel/accel/internal/mask"
+	"github.com/accel/accel/profiles"
+)
+
+// nearest gives a rank the devices that are nearest to its CPUs, and that its job has not filled. The lease keeps its
+// place on them. Where the kernel puts no device nearer than another, they are assigned in plain order.
+func (h *Host) nearest(j job, selection profiles.Selection, pool []profiles.Choice) ([]assign.Pick, Lease, error) {
+	var addresses []string
+	for _, choice := range pool {
+		addresses = append(addresses, choice.Device.PCI)
+	}
+	distances, ownNodes := h.root().Distances(j.cpus, addresses)
+	differs := func(distance machine.Distance) bool { return distance.Node != distances[0].Node }
+	if ownNodes == nil || !slices.ContainsFunc(distances, differs) {
+		picks, err := j.rank.RoundRobin(selection, pool)
+		for i := range picks {
+			picks[i].Why = "in plain order, since none is known to be nearer"
+		}
+		return picks, Lease{}, err
+	}
+
+	rank := claim.Rank{
+		Scope: h.Scope, Job: h.Origin.Job(), Local: j.rank.Local, Size: j.rank.Size,
+		Pool: claimDevices(pool), Count: max(1, selection.Count),
+	}
+	for _, distance := range distances {
+		rank.Distances = append(rank.Distances, distance.Mean)
+	}
+	held, indices, err := claim.Place(rank)
+	if err != nil {
+		return nil, Lease{}, err
+	}
+	var picks []assign.Pick
+	for _, i := range indices {
+		why := "none is nearer"
+		if rank.Distances[i] > slices.Min(rank.Distances) {
+			why = "the nearer ones have their share"
+		}
+		const format = "it is on NUMA node %d, at distance %.0f from the rank's CPUs on node %s, and %s"
+		why = fmt.Sprintf(format, distances[i].Node, distances[i].Mean, mask.List(ownNodes), why)
+		picks = append(picks, assign.Pick{Choice: pool[i], Why: why})
+	}
+	return picks, Lease{}.with(held), nil
+}

@@ -1,0 +1,101 @@
+package launcher
+
+import (
+	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/assign"
+	"github.com/accel/accel/internal/plan"
+	"github.com/accel/accel/internal/seal"
+)
+
+// takeFunc applies the count to a selection, and claims the devices if the profile asks for that and the command can.
+type takeFunc func(job, Launch) (Launch, error)
+
+// pipeline takes one profile from its matches to a plan. Beside an error it returns how far it came.
+func (h *Host) pipeline(j job, launch Launch, take takeFunc) (Launch, error) {
+	launch, err := h.choose(j, launch, take)
+	if err != nil {
+		return launch, err
+	}
+	launch, err = h.sealAndPlan(j, launch)
+	if err != nil {
+		return launch, &Unplannable{err}
+	}
+	return launch, nil
+}
+
+// choose narrows every match to the devices that this process is to have.
+func (h *Host) choose(j job, launch Launch, take takeFunc) (_ Launch, err error) {
+	launch.Selection = assign.LargeEnough(launch.Selection)
+	launch.Selection = h.withMemoryFree(launch)
+	if j.rank != nil {
+		if launch, err = h.shareOfRank(j, launch); err != nil {
+			return launch, err
+		}
+	}
+	if j.Only != nil {
+		launch.Selection = assign.Only(launch.Selection, j.Only.Device, j.Only.Backend)
+	}
+	return take(j, launch)
+}
+
+// takeByCount is the takeFunc that never claims.
+func takeByCount(_ job, launch Launch) (_ Launch, err error) {
+	launch.Selection, err = assign.ByCount(launch.Selection)
+	return launch, err
+}
+
+// shareOfRank gives this local rank its own devices.
+func (h *Host) shareOfRank(j job, launch Launch) (Launch, error) {
+	pool, err := j.rank.Pool(launch.Selection)
+	if err != nil {
+		return launch, err
+	}
+	var picks []assign.Pick
+	if j.wantsNearest() && !j.rank.Bound {
+		picks, launch.Lease, err = h.nearest(j, launch.Selection, pool)
+	} else {
+		picks, err = j.rank.RoundRobin(launch.Selection, pool)
+	}
+	if err != nil {
+		return launch, err
+	}
+	launch.Selection, err = j.rank.Give(launch.Selection, pool, picks)
+	return launch, err
+}
+
+// sealAndPlan works out the seal, if the profile asks for one, and the variables.
+func (h *Host) sealAndPlan(j job, launch Launch) (_ Launch, err error) {
+	request := plan.Request{Origin: h.Origin, Selection: launch.Selection, Target: launch.Target}
+	if j.NearCPUs {
+		request.Affinity = j.cpus
+	}
+	options := launch.probe
+	if launch.Selection.Profile.Seals() {
+		if launch.Seal, err = seal.For(h.root(), launch.Selection); err != nil {
+			return launch, err
+		}
+		if request, options, err = h.insideSeal(j, launch.Seal, request, options); err != nil {
+			return launch, err
+		}
+	}
+	launch.Plan, err = planAndTry(request, launch.Seal, options)
+	return launch, err
+}
+
+// insideSeal asks the drivers again as the sealed program would, and returns the request and the options for there.
+func (h *Host) insideSeal(
+	j job, s seal.Seal, request plan.Request, options detect.Options,
+) (plan.Request, detect.Options, error) {
+	profile := request.Selection.Profile
+	request.Origin = request.Origin.InsideSeal()
+	options.Env = s.ProbeEnv(request.Origin.EnvFor(profile))
+	if h.root().Exists("/dev/dxg") && len(s.Denied) == 0 { // any vendor's GPU may be left
+		options.Unasked = nil
+	}
+	inside, err := s.MoveInside(request.Selection, h.ask(options))
+	request.Selection = inside.WithNotes(s.WindowWarning(profile, options.Env))
+	if j.rank != nil && j.rank.Local == 0 { // one rank speaks for all
+		request.Selection = request.Selection.WithNotes(s.MPIWarning(options.Env))
+	}
+	return request, options, err
+}

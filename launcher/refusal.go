@@ -1,0 +1,100 @@
+package launcher
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/accel/accel/internal/assign"
+	"github.com/accel/accel/profiles"
+)
+
+// Attempt is a profile that was not available.
+type Attempt struct {
+	Launch
+	// Err is an *assign.Shortage, an *Unplannable, or a fault that no other profile would cure.
+	Err error
+}
+
+// Busy reports whether the profile's devices are here, and in use.
+func (a Attempt) Busy() bool {
+	shortage, isShortage := errors.AsType[*assign.Shortage](a.Err)
+	return isShortage && shortage.Busy
+}
+
+// Unplannable is the error for chosen devices that no variables, or no seal, can leave to the program alone.
+type Unplannable struct{ error }
+
+func (u *Unplannable) Unwrap() error { return u.error }
+
+func allowsFallback(err error) bool {
+	shortage, isShortage := errors.AsType[*assign.Shortage](err)
+	return isShortage && !shortage.Final || errors.As(err, new(*Unplannable))
+}
+
+// Refusal is the error for a sound request that this machine cannot grant.
+type Refusal struct {
+	Attempts []Attempt
+	job      job
+}
+
+func (r *Refusal) Error() string { return summarize(r.Attempts) }
+
+// Busy reports whether the devices of some profile are here, and in use.
+func (r *Refusal) Busy() bool { return slices.ContainsFunc(r.Attempts, Attempt.Busy) }
+
+// Waited reports whether the request was willing to wait.
+func (r *Refusal) Waited() bool { return r.job.Wait != nil }
+
+// Fault returns the error that ended the attempts, if that is not about one profile's devices. Otherwise it is nil.
+func (r *Refusal) Fault() error {
+	last := r.Attempts[len(r.Attempts)-1].Err
+	if errors.As(last, new(*assign.Shortage)) || errors.As(last, new(*Unplannable)) {
+		return nil
+	}
+	return last
+}
+
+func (r *Refusal) usedCache() bool {
+	return slices.ContainsFunc(r.Attempts, func(a Attempt) bool { return a.Selection.Inventory.Cached })
+}
+
+// summarize says in one sentence why each of some profiles was not available.
+func summarize(attempts []Attempt) string {
+	var unmatched, clauses []string
+	for _, attempt := range attempts {
+		switch message := attempt.Err.Error(); {
+		case message == "":
+			unmatched = append(unmatched, attempt.Selection.Title)
+		case !slices.Contains(clauses, message):
+			clauses = append(clauses, message)
+		}
+	}
+	if len(unmatched) > 0 {
+		clauses = slices.Insert(clauses, 0, "no device matches "+strings.Join(unmatched, " or "))
+	}
+	return strings.Join(clauses, ", and ")
+}
+
+// Alternatives names the other profiles with which a refused request would start. It judges only those that would
+// probe in the same environment, and claims nothing.
+func (h *Host) Alternatives(refusal *Refusal) (names []string) {
+	j, first := refusal.job, refusal.Attempts[0]
+	j.Ranks = nil                // which leaves the rank, and takes no place among the nearest
+	all, _ := h.Set.All(j.Flags) // the flags have been read once already
+	for _, profile := range all {
+		wasTried := func(a Attempt) bool { return a.Selection.Profile.Name == profile.Name }
+		sameEnv := len(profile.Env) == 0 || slices.Equal(profile.Env, first.Selection.Profile.Env)
+		if !sameEnv || profile.Name == "all" || slices.ContainsFunc(refusal.Attempts, wasTried) {
+			continue
+		}
+		profile.MinFree = profiles.Size{} // a hint is not worth a reading for each profile
+		start := Launch{Target: first.Target, probe: first.probe}
+		start.probe.Refresh = false
+		start.Selection = profiles.Match(profile, first.Selection.Inventory)
+		if _, err := h.pipeline(j, start, takeByCount); err == nil {
+			names = append(names, profile.Name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,49 @@
+package launcher
+
+import (
+	"github.com/accel/accel/internal/assign"
+	"github.com/accel/accel/internal/claim"
+	"github.com/accel/accel/internal/hardware"
+)
+
+// restrict marks the devices that the scheduler, or the claim that this process runs in, does not allow.
+func (h *Host) restrict(inventory *hardware.Inventory) *hardware.Inventory {
+	if len(inventory.Devices) > 1 && h.Origin.GrantedNoGPU() {
+		inventory = withEachDevice(inventory, outsideJob)
+	}
+	if h.Scope.IsClaim() {
+		inventory = withEachDevice(inventory, func(device hardware.Device) hardware.Device {
+			return insideClaim(device, h.Scope.Covers)
+		})
+	}
+	return inventory
+}
+
+func withEachDevice(inventory *hardware.Inventory, change func(hardware.Device) hardware.Device) *hardware.Inventory {
+	changed := *inventory
+	changed.Devices = make([]hardware.Device, len(inventory.Devices))
+	for i, device := range inventory.Devices {
+		changed.Devices[i] = change(device)
+	}
+	return &changed
+}
+
+// outsideJob denies a device that Slurm hands out, to a job that it granted none.
+func outsideJob(device hardware.Device) hardware.Device {
+	if !device.Family().Unscheduled {
+		device.Denied = "is not this job's: Slurm granted it no GPU"
+	}
+	return device
+}
+
+// insideClaim denies a device that the enclosing claim does not hold, and narrows one of which it holds some tiles.
+func insideClaim(device hardware.Device, holds func(claim.Device) bool) hardware.Device {
+	if device.IsHost() || device.Denied != "" || holds(claim.DeviceOf(device, nil)) {
+		return device
+	}
+	narrowed, ok := assign.NarrowToTiles(device, func(tile int) bool { return holds(claim.DeviceOf(device, []int{tile})) })
+	if !ok {
+		narrowed.Denied = "is outside the claim that this process runs in"
+	}
+	return narrowed
+}
