@@ -63,6 +63,9 @@ func compose(terms union, find lookUp) (Profile, *hint.Error) {
 
 // conflict names a key on which two profiles differ, or is "". Each has its count to itself.
 func conflict(a, b Profile) string {
+	if a.Shares() && b.Shares() && a.GPUMemory.IsSet() != b.GPUMemory.IsSet() {
+		return "slots and gpu_memory"
+	}
 	for _, option := range a.given() {
 		other, _ := b.field(option.key())
 		if option.key() != "count" && !other.value.IsZero() && other.text() != option.text() {

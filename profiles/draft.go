@@ -50,7 +50,7 @@ func (d *draft) write(expression string, flags Flags) (string, error) {
 	fallbacks := slices.Clone(parent.Fallback)
 	for i := 1; err == nil && i < len(unions); i++ {
 		var fallback string
-		fallback, err = d.lasting(unions[i])
+		fallback, err = d.fallback(unions[i])
 		fallbacks = append(fallbacks, fallback)
 	}
 	if len(fallbacks) > 0 {
@@ -64,12 +64,43 @@ func (d *draft) base(terms union, withFlags Profile) (keys table, parent Profile
 	if len(terms) == 1 && terms[0].numbers != nil {
 		keys, err = d.identify(terms[0], withFlags)
 		parent, _ = d.set.find(terms[0].name)
+		if withFlags.Shares() { // a shared claim takes one of them
+			keys = keys.put("count", 1)
+		}
 		parent.Fallback = nil
 		return keys, parent, err
 	}
 	extends, err := d.lasting(terms)
 	parent, _ = compose(terms, d.set.find)
-	return table{{"extends", extends}}, parent, err
+	keys = table{{"extends", extends}}
+	if withFlags.typedNumbers && withFlags.Claims() && !withFlags.Shares() { // stored, a union would claim only one
+		keys = keys.put("count", Match(withFlags, d.probe(withFlags, true)).Count)
+	}
+	return keys, parent, err
+}
+
+// fallback writes a union that follows a comma. A claim of numbered cards needs a profile of its own, for its count.
+func (d *draft) fallback(terms union) (string, error) {
+	chain, err := d.set.Chain(terms.String(), Flags{})
+	if err != nil || !chain[0].typedNumbers || !chain[0].Claims() {
+		return d.lasting(terms)
+	}
+	keys, _, err := d.base(terms, chain[0])
+	if err != nil {
+		return "", err
+	}
+	return d.addHelper(keys, terms.String())
+}
+
+// addHelper adds a profile that stands for a part of the expression, and returns its name.
+func (d *draft) addHelper(keys table, standsFor string) (string, error) {
+	name := d.name + "-part" + strconv.Itoa(len(d.helpers)+1)
+	if d.set.Has(name) {
+		return "", hint.Errorf("the name %q is needed for %s, and is taken", name, standsFor).
+			Hintf("choose another name")
+	}
+	d.helpers = append(d.helpers, keys.text(name))
+	return name, nil
 }
 
 // lasting writes a union with a profile of identities in place of each numbered term.
@@ -84,11 +115,9 @@ func (d *draft) lasting(terms union) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		terms[i].text = d.name + "-part" + strconv.Itoa(len(d.helpers)+1)
-		if d.set.Has(terms[i].text) {
-			return "", hint.Errorf("the name %q is needed for %s, and is taken", terms[i].text, t.text).Hintf("choose another name")
+		if terms[i].text, err = d.addHelper(keys, t.text); err != nil {
+			return "", err
 		}
-		d.helpers = append(d.helpers, keys.text(terms[i].text))
 	}
 	return terms.String(), nil
 }

@@ -39,6 +39,11 @@ func (s union) String() string {
 // isName tells a profile's name alone.
 func (s union) isName() bool { return len(s) == 1 && s[0].numbers == nil }
 
+// hasNumbers reports whether any of its terms has a list.
+func (s union) hasNumbers() bool {
+	return slices.ContainsFunc(s, func(t term) bool { return t.numbers != nil })
+}
+
 // scanner reads an expression from left to right.
 type scanner struct {
 	text string

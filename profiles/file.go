@@ -146,6 +146,9 @@ func (s *Set) define(f *file, path []string, raw any) error {
 			return d.locate(fault, canonical)
 		}
 	}
+	if fault := d.checkSharing(); fault != nil {
+		return d.locate(fault, "gpu_memory")
+	}
 	s.byName[name] = d
 	return nil
 }

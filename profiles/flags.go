@@ -18,6 +18,8 @@ type Flags struct {
 	Options `embed:""`
 	// Env holds NAME=VALUE words.
 	Env []string `kong:"-"`
+	// CountsPerRank says that the count is for each local rank, so that numbers name what the ranks divide.
+	CountsPerRank bool `kong:"-"`
 }
 
 // narrowedBy adds the command line's conditions to the profile's, so that both must be met. Its other keys win.
@@ -42,6 +44,9 @@ func (p Profile) narrowedBy(flags Profile) Profile {
 // parse reads the flags as the keys of a profile without a name.
 func (f Flags) parse(s *Set) (Profile, error) {
 	p := Profile{Options: f.Options, defaultGraphics: s.graphics}
+	if fault := f.checkSharing(); fault != nil {
+		return p, fault
+	}
 	for _, term := range f.Match {
 		key, text, found := strings.Cut(term, "=")
 		if !found {

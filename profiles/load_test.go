@@ -50,7 +50,7 @@ func TestFaultsNameTheirFileLineAndCure(t *testing.T) {
 		"[profiles.a]\nbackend = 'levelzero'":                          `did you mean "level_zero"?`,
 		"[profiles.a]\nbackend = ['all', 'cuda']":                      `cannot stand in a list`,
 		"[profiles.a]\nindex = 1":                                      `as in gpu:1`,
-		"[profiles.a]\ncount = 0":                                      `1 or more`,
+		"[profiles.a]\ncount = 0":                                      `from 1 to`,
 		"[profiles.a]\ncount = 1.5":                                    `whole number`,
 		"[profiles.a]\nvendor = []":                                    `empty list`,
 		"[profiles.a]\nname = ' '":                                     `name is empty`,
@@ -181,27 +181,32 @@ func TestSettingsAddUpAndPathsStartAtTheirFile(t *testing.T) {
 
 // The files hold every key of the format's first version. They must load, unchanged, in every release.
 func TestFirstFormatStillLoads(t *testing.T) {
-	text, err := os.ReadFile("testdata/format-1.toml")
-	if err != nil {
-		t.Fatal(err)
-	}
-	got := chain(t, "everything", Flags{}, string(text))
-	want := "device_id=0x5693,8086:56a0 driver=intel-gpu,intel.icd family=arc,flex kind=discrete min_memory=8GiB name=*arc* pci=0000:03:00.0 " +
-		"require=fp64-any,cl_khr_fp16 type=gpu uuid=gpu-0123456789abcdef vendor=intel,0x1234 count=1 backend=level_zero,opencl sycl_variable=filter"
-	if terms := strings.Join(got[0].Terms(), " "); terms != want || len(got) != 2 || len(got[0].Env) != 2 {
-		t.Errorf("got %s and %+v", terms, got)
-	}
-	added, err := os.ReadFile("testdata/format-1-added.toml")
-	if err != nil {
-		t.Fatal(err)
-	}
-	got = chain(t, "added", Flags{}, string(added))
-	want = "extends=gpu:2,0-1+cpu require=vulkan except=igpu+nvidia:3 graphics=strict claim=true slots=2 min_free=20GiB seal=true"
-	if terms := strings.Join(got[0].Terms(), " "); terms != want || len(got) != 3 {
-		t.Errorf("got %s and %+v", terms, got)
+	var texts string
+	for _, c := range []struct {
+		file, profile, terms string
+		fallbacks, variables int
+	}{
+		{"format-1.toml", "everything", "device_id=0x5693,8086:56a0 driver=intel-gpu,intel.icd family=arc,flex " +
+			"kind=discrete min_memory=8GiB name=*arc* pci=0000:03:00.0 require=fp64-any,cl_khr_fp16 type=gpu " +
+			"uuid=gpu-0123456789abcdef vendor=intel,0x1234 count=1 backend=level_zero,opencl " +
+			"sycl_variable=filter", 1, 2},
+		{"format-1-added.toml", "added", "extends=gpu:2,0-1+cpu require=vulkan except=igpu+nvidia:3 " +
+			"graphics=strict claim=true slots=2 min_free=20GiB seal=true", 2, 0},
+		{"format-1-booking.toml", "booked", "type=gpu gpu_memory=20GiB", 0, 0},
+	} {
+		text, err := os.ReadFile("testdata/" + c.file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		texts += string(text)
+		got := chain(t, c.profile, Flags{}, string(text))
+		terms := strings.Join(got[0].Terms(), " ")
+		if terms != c.terms || len(got) != 1+c.fallbacks || len(got[0].Env) != c.variables {
+			t.Errorf("%s gave %s and %+v", c.file, terms, got)
+		}
 	}
 	for _, key := range profileKeys() {
-		if !strings.Contains(string(text)+string(added), "\n"+key+" =") {
+		if !strings.Contains(texts, "\n"+key+" =") {
 			t.Errorf("a new key, %s, needs a file of its own here", key)
 		}
 	}

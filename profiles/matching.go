@@ -19,7 +19,7 @@ func Match(profile Profile, inventory *hardware.Inventory) Selection {
 	}
 	return Selection{
 		Profile: profile, Inventory: inventory, Kept: found.kept, Reasons: reasons,
-		Count: profile.Count, Title: profile.Title(), Lacking: found.lacking, parts: found.parts,
+		Count: profile.countOf(len(found.kept)), Title: profile.Title(), Lacking: found.lacking, parts: found.parts,
 		Notes: append(profile.Warnings(), profile.unmatchedIdentities(inventory)...),
 	}
 }

@@ -75,6 +75,9 @@ func (f option) set(raw any) (fault *hint.Error) {
 		*into = new(text == "true")
 	case *Size:
 		*into, fault = parseSize(f.key(), text)
+		if _, nonzero := f.tag.Lookup("nonzero"); fault == nil && nonzero && into.Bytes == 0 {
+			return hint.Errorf("%s must be more than zero", f.key()).Hintf("give what the job needs, such as 20GiB")
+		}
 	case *[]hardware.API:
 		*into, fault = parseBackends(raw)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/variables"
 )
 
@@ -16,6 +17,7 @@ import (
 //	name     the flag; with underscores, the key
 //	words    the only values that it takes
 //	max      the largest number that it takes
+//	nonzero  a size of 0 is an error
 //	process  only a running program can hold it, so `env` and `use` refuse it
 //
 //nolint:lll // a struct tag cannot be broken
@@ -26,6 +28,7 @@ type Options struct {
 	Graphics     string         `name:"graphics" type:"option" words:"auto strict off" placeholder:"MODE" help:"Restrict Vulkan and OpenGL to the profile: auto, strict or off."`
 	Claim        *bool          `name:"claim" words:"true false" process:"" help:"Take free devices, and hold them until the program ends."`
 	Slots        int            `name:"slots" type:"option" max:"255" process:"" placeholder:"K" help:"Claim, but let up to K such jobs share a device."`
+	GPUMemory    Size           `name:"gpu-memory" type:"option" nonzero:"" process:"" placeholder:"SIZE" help:"Claim this much of a device's memory, and share the rest."`
 	MinFree      Size           `name:"min-free" type:"option" placeholder:"SIZE" help:"Take only devices with this much memory free, such as 20GiB."`
 	Seal         *bool          `name:"seal" words:"true false" process:"" help:"Have the kernel deny the program every other GPU."`
 }
@@ -45,15 +48,27 @@ func (o Options) Backends() []hardware.API {
 }
 
 // Claims reports whether the devices are to be held against other claims.
-func (o Options) Claims() bool { return o.Claim != nil && *o.Claim || o.Slots > 0 }
+func (o Options) Claims() bool { return o.Claim != nil && *o.Claim || o.Shares() }
+
+// Shares reports whether a claim is for a slot or for some memory, and leaves the rest of a device to other jobs.
+func (o Options) Shares() bool { return o.Slots > 0 || o.GPUMemory.IsSet() }
+
+// checkSharing refuses two ways to share at once.
+func (o Options) checkSharing() *hint.Error {
+	if o.Slots > 0 && o.GPUMemory.IsSet() {
+		return hint.Errorf("slots and gpu_memory are two ways to share a device, and cannot go together").
+			Hintf("give one of them")
+	}
+	return nil
+}
 
 // Seals reports whether the kernel is to keep the other devices from the program.
 func (o Options) Seals() bool { return o.Seal != nil && *o.Seal }
 
 // over fills in, from other options, those that o leaves unset.
 func (o Options) over(other Options) Options {
-	if o.Claim != nil && !*o.Claim {
-		other.Slots = 0 // inherited slots would claim after all
+	if refusesClaim := o.Claim != nil && !*o.Claim; refusesClaim || o.Shares() {
+		other.Slots, other.GPUMemory = 0, Size{} // an inherited share would claim after all, or clash with o's own
 	}
 	others := other.fields()
 	for i, field := range o.fields() {

@@ -32,6 +32,8 @@ type Profile struct {
 	ancestors int
 	// flagWords is what the command line added, for messages.
 	flagWords []string
+	// typedNumbers means that the command line names, by number, cards that are all for one process.
+	typedNumbers bool
 }
 
 // Title names the profile, and what was added to it, for a message.
@@ -65,6 +67,23 @@ func unionOf(parts []part) (terms union) {
 		terms = append(terms, part.term)
 	}
 	return terms
+}
+
+// NamesNumbers reports whether the profile picks cards out one by one: by number, as in gpu:0,1 or a union with such a
+// term, or by the UUIDs or addresses that Save stores in place of numbers.
+func (p Profile) NamesNumbers() bool {
+	isIdentity := func(c condition) bool { return c.key.name == "uuid" || c.key.name == "pci" }
+	isNumbered := func(part part) bool { return part.numbers != nil || part.profile.NamesNumbers() }
+	return slices.ContainsFunc(p.conditions, isIdentity) || slices.ContainsFunc(p.parts, isNumbered)
+}
+
+// countOf says how many of the devices that match are wanted, or 0 for the default. A whole claim takes all that the
+// command line names by number, as a run without a claim does.
+func (p Profile) countOf(matching int) int {
+	if p.Count == 0 && p.typedNumbers && p.Claims() && !p.Shares() {
+		return matching
+	}
+	return p.Count
 }
 
 // Warnings lists what is likely to be a slip in the profile's definition.

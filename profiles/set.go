@@ -157,18 +157,19 @@ func (s *Set) Chain(list string, flags Flags) ([]Profile, error) {
 		return nil, err
 	}
 	var chain []Profile
-	var follow func(unions []union) *hint.Error
-	follow = func(unions []union) *hint.Error {
+	var follow func(unions []union, typed bool) *hint.Error
+	follow = func(unions []union, typed bool) *hint.Error {
 		for _, terms := range unions {
 			if slices.ContainsFunc(chain, func(tried Profile) bool { return strings.EqualFold(tried.Name, terms.String()) }) {
 				continue
 			}
 			profile, fault := compose(terms, s.find)
+			profile.typedNumbers = typed && terms.hasNumbers() && !flags.CountsPerRank
 			if chain = append(chain, profile.narrowedBy(changes)); len(chain) > fallbackLimit+1 {
 				fault = hint.Errorf("%.80q leads to more than the limit of %d fallbacks", list, fallbackLimit)
 			}
 			if fault == nil && terms.isName() {
-				fault = follow(s.byName[strings.ToLower(terms[0].name)].fallbacks)
+				fault = follow(s.byName[strings.ToLower(terms[0].name)].fallbacks, false)
 			}
 			if fault != nil {
 				return fault
@@ -178,7 +179,7 @@ func (s *Set) Chain(list string, flags Flags) ([]Profile, error) {
 	}
 	unions, fault := parseExpression(list)
 	if fault == nil {
-		fault = follow(unions)
+		fault = follow(unions, true)
 	}
 	if fault != nil {
 		return nil, fault

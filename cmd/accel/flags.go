@@ -55,6 +55,7 @@ func (inv *invocation) request(flags requestFlags, profile string) (request laun
 		return request, err
 	}
 	request.Ranks, err = flags.ranks()
+	request.Flags.CountsPerRank = request.Ranks != nil
 	return request, err
 }
 
