@@ -21,7 +21,7 @@ type Rank struct {
 	Order []int
 	// Tiles assigns the tiles of cards that are listed whole.
 	Tiles bool
-	// Peers keeps the other matching GPUs too, after the rank's own.
+	// Peers keeps the other matching GPUs too, with the rank's own at its DeviceIndex.
 	Peers bool
 }
 
@@ -82,7 +82,7 @@ func (r Rank) order(poolSize, each int) []int {
 	return ascending
 }
 
-// Give narrows the selection to the rank's picks, and under Peers puts the rest of the pool after them.
+// Give narrows the selection to the rank's picks, and under Peers puts the rest of the pool around them.
 func (r Rank) Give(selection profiles.Selection, pool []profiles.Choice, picks []Pick) (profiles.Selection, error) {
 	var own []profiles.Choice
 	reasons := map[hardware.ID]string{}
@@ -99,14 +99,14 @@ func (r Rank) Give(selection profiles.Selection, pool []profiles.Choice, picks [
 		for _, peer := range peers {
 			reasons[peer.Device.ID] = fmt.Sprintf("matches, and is shown to local rank %d as a peer", r.Local)
 		}
-		own = append(own, peers...)
+		own = slices.Insert(peers, min(r.DeviceIndex%(len(own)+len(peers)), len(peers)), own...)
 		for i := range own {
 			own[i].Order = i + 1
 		}
 	}
 	given := selection.Keep(own, fmt.Sprintf("matches, but is not assigned to local rank %d", r.Local)).
 		WithReasons(reasons).
-		WithNotes(r.Warning, r.sharingWarning(selection, len(pool))).
+		WithNotes(r.sharingWarning(selection, len(pool))).
 		Settled()
 	given.Title = fmt.Sprintf("local rank %d's share of %s", r.Local, selection.Title)
 	given.Busy = nil
@@ -124,7 +124,7 @@ func (r Rank) sharingWarning(selection profiles.Selection, poolSize int) string 
 	return fmt.Sprintf(format, selection.Title, poolSize, r.Local)
 }
 
-// peersOf lists the pool's other GPUs. Only CUDA's and HIP's masks can put them after the rank's own.
+// peersOf lists the pool's other GPUs. Only CUDA's and HIP's masks can put them in an order.
 func peersOf(own, pool []profiles.Choice) (peers []profiles.Choice, err error) {
 	first := own[0].Device
 	keepsOrder := func(route hardware.Route) bool { return route.API == hardware.CUDA || route.API == hardware.HIP }

@@ -67,8 +67,8 @@ type Family struct {
 	// UUIDNeedsAddress means that the driver makes up UUIDs from PCI addresses. The UUID of a device without an
 	// address changes with the mask, and must not be saved.
 	UUIDNeedsAddress bool
-	// RunsJAX means that JAX may have a plugin for it, and so must not be sent to the CPU.
-	RunsJAX bool
+	// NoJAX means that JAX has no plugin for it. Where only such devices are chosen, JAX is sent to the CPU.
+	NoJAX bool
 	// Unscheduled means that Slurm does not hand it out, so a job that was granted no GPU may use it.
 	Unscheduled bool
 }
@@ -102,7 +102,6 @@ var families = []Family{
 		Node:              "/dev/dri/renderD",
 		ContainerFlags:    "--device /dev/dri",
 		UUIDNeedsAddress:  true,
-		RunsJAX:           true,
 	},
 	{
 		Type: GPU, VendorID: pciid.NVIDIA, Word: "nvidia", Name: "NVIDIA", Part: "slice",
@@ -124,7 +123,6 @@ var families = []Family{
 		Node:           "/dev/nvidiactl",
 		ContainerFlags: "--gpus all",
 		PreferUUID:     true,
-		RunsJAX:        true,
 	},
 	{
 		Type: GPU, VendorID: pciid.AMD, Word: "amd", Name: "AMD", Part: "partition",
@@ -141,7 +139,6 @@ var families = []Family{
 		ControlNodeReachesAll: true,
 		Node:                  "/dev/kfd",
 		ContainerFlags:        "--device /dev/kfd --device /dev/dri",
-		RunsJAX:               true,
 	},
 	{
 		Type: Accelerator, VendorID: pciid.Intel, Word: "intel", Name: "Intel", // the NPU, which obeys no mask
@@ -149,12 +146,13 @@ var families = []Family{
 		API:              LevelZero,
 		OwnNodes:         []NodePattern{accelNodes},
 		UUIDNeedsAddress: true,
+		NoJAX:            true,
 		Unscheduled:      true,
 	},
 
-	{Type: GPU, OwnNodes: []NodePattern{renderNodes, displayNodes}, RunsJAX: true},
+	{Type: GPU, OwnNodes: []NodePattern{renderNodes, displayNodes}},
 	{Type: Accelerator, OwnNodes: []NodePattern{accelNodes}, Unscheduled: true},
-	{Type: CPU, Unscheduled: true},
+	{Type: CPU, NoJAX: true, Unscheduled: true},
 }
 
 // Families lists every row, including those for unknown vendors, whose VendorID is 0.

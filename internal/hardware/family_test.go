@@ -53,12 +53,12 @@ func TestDeviceFamily(t *testing.T) {
 		"AMD through Mesa":    {device(GPU, pciid.AMD, OpenCL), facts{"amd", render, false, true, false}},
 		"another GPU":         {device(GPU, 0x1234, OpenCL), facts{"0x1234", render, false, true, false}},
 		"Intel NPU":           {device(Accelerator, pciid.Intel, LevelZero), facts{"intel", accel, false, false, true}},
-		"another accelerator": {device(Accelerator, 0, OpenCL), facts{"0x0000", accel, false, false, true}},
+		"another accelerator": {device(Accelerator, 0, OpenCL), facts{"0x0000", accel, false, true, true}},
 		"CPU":                 {device(CPU, pciid.AMD, OpenCL), facts{"amd", "", false, false, true}},
 	} {
 		family := c.device.Family()
 		node, _ := c.device.ComputeNode()
-		got := facts{family.Word, node.Glob, c.device.NeedsControlNode(), family.RunsJAX, family.Unscheduled}
+		got := facts{family.Word, node.Glob, c.device.NeedsControlNode(), !family.NoJAX, family.Unscheduled}
 		if got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}

@@ -10,33 +10,39 @@ import (
 	"github.com/accel/accel/internal/machine"
 )
 
-// Job is the same for the ranks that one launcher has started on this node, and differs for any others. It is "" without a rank.
+// Job names the job. The name is the same for the ranks that one launcher has started on this node, and differs for
+// any others. It is "" where that cannot be told.
 func (o Origin) Job() string {
-	launchers := o.launchers()
-	if len(launchers) == 0 {
+	active := activeLaunchers(o.original)
+	if len(active) == 0 {
 		return ""
 	}
 	var own string
-	for name := range strings.FieldsSeq(launchers[0].jobs) {
+	for name := range strings.FieldsSeq(active[0].job) {
 		own += o.original.Get(name)
 	}
-	if own == "" { // as under MPICH, which names no job
-		own = "pid " + strconv.Itoa(launcherProcess(launchers[0].name))
+	if active[0].rank == hydraRank { // it names no job, but starts a proxy for each
+		own = hydraProxy()
+	}
+	if own == "" {
+		return ""
 	}
 	return strings.Join([]string{o.location, strconv.Itoa(os.Getuid()), own}, " ")
 }
 
-// launcherProcess is the nearest ancestor that was not started with the rank's variable, and is no subshell.
-func launcherProcess(rankVariable string) int {
+// hydraProxy names the nearest ancestor that was not started with a rank, and is no subshell. It is "" if that one is
+// out of sight, as from inside a container.
+func hydraProxy() string {
 	read := func(pid int, name string) string { return machine.Root("/proc/").Text(strconv.Itoa(pid), name) }
-	for pid := os.Getppid(); ; {
+	for pid := os.Getppid(); pid > 0; {
 		_, after, _ := strings.Cut(read(pid, "status"), "\nPPid:")
 		var parent int
 		_, _ = fmt.Sscan(after, &parent)
-		ranked := environ.List(strings.Split(read(pid, "environ"), "\x00")).Has(rankVariable)
-		if parent <= 1 || !ranked && read(pid, "cmdline") != read(parent, "cmdline") {
-			return pid
+		hasRank := environ.List(strings.Split(read(pid, "environ"), "\x00")).Has(hydraRank)
+		if !hasRank && read(pid, "cmdline") != read(parent, "cmdline") {
+			return "pid " + strconv.Itoa(pid)
 		}
 		pid = parent
 	}
+	return ""
 }

@@ -20,7 +20,7 @@ type Origin struct {
 	host              string
 	// location is the host, job and step that this process runs in.
 	location string
-	// carried lists the masks that an accel in another place set, and that therefore still stand.
+	// carried lists the masks that an accel in another location set, and that therefore still stand.
 	carried []string
 	// UnderPBS means that PBS is installed, whose cgroup hook writes an empty mask for a job without GPUs.
 	UnderPBS bool
@@ -29,8 +29,11 @@ type Origin struct {
 // Restore undoes each change that an earlier accel recorded and that nobody has changed since.
 func Restore(env []string, host string) Origin {
 	current := environ.List(env)
-	origin := Origin{current: current, original: current.Without(variables.Saved), host: host, location: locationOf(current, host)}
-	origin.UnderPBS = current.Has("PBS_JOBID") || machine.RootOf(current).Exists(cmp.Or(current.Get("PBS_CONF_FILE"), "/etc/pbs.conf"))
+	pbsConf := cmp.Or(current.Get("PBS_CONF_FILE"), "/etc/pbs.conf")
+	origin := Origin{
+		current: current, original: current.Without(variables.Saved), host: host, location: locationOf(current, host),
+		UnderPBS: current.Has("PBS_JOBID") || machine.RootOf(current).Exists(pbsConf),
+	}
 	if !current.Has(variables.Saved) {
 		return origin
 	}
@@ -43,8 +46,9 @@ func Restore(env []string, host string) Origin {
 	var restorable []string
 	for _, name := range record["name"] {
 		value, set := current.Lookup(name)
-		if !environ.ValidName(name) || name == variables.Saved || known.Of(name).Is(variables.Lasting) ||
-			set != record.Has("new."+name) || value != record.Get("new."+name) || strings.Contains(record.Get("old."+name), "\x00") {
+		wellFormed := environ.ValidName(name) && !strings.Contains(record.Get("old."+name), "\x00")
+		changedSince := set != record.Has("new."+name) || value != record.Get("new."+name)
+		if !wellFormed || changedSince || name == variables.Saved || known.Of(name).Is(variables.Lasting) {
 			continue
 		}
 		switch {
@@ -58,7 +62,8 @@ func Restore(env []string, host string) Origin {
 		}
 	}
 	for _, name := range restorable {
-		if !origin.onlyAccelWrites(name, current.Get(name)) && origin.ordersStandingMask(known.Of(name), restorable) {
+		hidesAll := origin.onlyAccelWrites(name, current.Get(name))
+		if !hidesAll && origin.ordersKeptMask(known.Of(name), restorable) {
 			continue
 		}
 		if record.Has("old." + name) {
@@ -70,27 +75,28 @@ func Restore(env []string, host string) Origin {
 	return origin
 }
 
-// onlyAccelWrites tells a mask that hides everything in a way that no scheduler here does.
+// onlyAccelWrites recognizes a mask that hides everything in a way that no scheduler here does.
 func (o Origin) onlyAccelWrites(name, value string) bool {
 	schedulersToo := o.UnderPBS || o.current.Has("FLUX_JOB_ID") || o.current.Has("LSB_JOBID")
 	return value == mask.Nothing || value == "" && o.current.Has(name) && (name != mask.CUDA || !schedulersToo)
 }
 
-// ordersStandingMask reports whether a variable gives its meaning to a mask that is not being undone.
+// ordersKeptMask reports whether a variable gives its meaning to a mask that is not being undone.
 // Whoever wrote that mask, a launcher or a scheduler, wrote it under this variable.
-func (o Origin) ordersStandingMask(variable variables.Variable, restorable []string) bool {
+func (o Origin) ordersKeptMask(variable variables.Variable, restorable []string) bool {
 	return slices.ContainsFunc(variable.Orders, func(name string) bool {
-		overruled := variable.Name == mask.ROCR && name == mask.CUDA && o.current.Has(mask.HIP) // HIP then reads its own
+		// HIP reads CUDA's mask only where it has none of its own.
+		overruled := variable.Name == mask.ROCR && name == mask.CUDA && o.current.Has(mask.HIP)
 		return o.original.Has(name) && !slices.Contains(restorable, name) && !overruled
 	})
 }
 
 func locationOf(env environ.List, host string) string {
-	place := host
+	location := host
 	for _, name := range []string{"SLURM_JOB_ID", "SLURM_STEP_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID", "JOB_ID"} {
-		place += "." + env.Get(name)
+		location += "." + env.Get(name)
 	}
-	return place
+	return location
 }
 
 func schedulersAMDMasks(env environ.List) string {
@@ -119,8 +125,10 @@ func (o Origin) Undo() []environ.Edit {
 	for _, entry := range slices.Concat(o.current, o.original) {
 		name, _, _ := strings.Cut(entry, "=")
 		value, set := o.original.Lookup(name)
-		if now, setNow := o.current.Lookup(name); (now != value || setNow != set) && !environ.Touches(edits, name) {
-			edits = append(edits, environ.Edit{Name: name, Value: value, Unset: !set, Reason: "as it was before an earlier accel"})
+		now, setNow := o.current.Lookup(name)
+		if (now != value || setNow != set) && !environ.Touches(edits, name) {
+			const reason = "as it was before an earlier accel"
+			edits = append(edits, environ.Edit{Name: name, Value: value, Unset: !set, Reason: reason})
 		}
 	}
 	return edits
@@ -129,22 +137,20 @@ func (o Origin) Undo() []environ.Edit {
 // Record writes what Restore reads from ACCEL_SAVED. It is a URL query with colons for its ampersands:
 // that takes any bytes, and has nothing for a launcher that quotes badly to trip on.
 func (o Origin) Record(edits []environ.Edit, edited environ.List) string {
-	record := append(make([]byte, 0, 2<<10), "version=1"...)
-	add := func(prefix, key, value string) {
-		record = append(append(append(append(append(record, ':'), prefix...), key...), '='), url.QueryEscape(value)...)
-	}
-	add("", "place", o.location)
-	add("", "under", schedulersAMDMasks(edited))
+	fields := []string{"version=1"}
+	add := func(key, value string) { fields = append(fields, key+"="+url.QueryEscape(value)) }
+	add("place", o.location)
+	add("under", schedulersAMDMasks(edited))
 	for _, edit := range append(slices.Clip(edits), o.masksOrderedBy(edits)...) {
-		add("", "name", edit.Name)
+		add("name", edit.Name)
 		if old, set := o.original.Lookup(edit.Name); set {
-			add("old.", edit.Name, old)
+			add("old."+edit.Name, old)
 		}
 		if !edit.Unset {
-			add("new.", edit.Name, edit.Value)
+			add("new."+edit.Name, edit.Value)
 		}
 	}
-	return string(record)
+	return strings.Join(fields, ":")
 }
 
 // masksOrderedBy lists as edits the inherited masks that are left alone while their ordering changes. On the
@@ -154,7 +160,8 @@ func (o Origin) masksOrderedBy(edits []environ.Edit) []environ.Edit {
 	known := variables.All()
 	for _, edit := range edits {
 		for _, name := range known.Of(edit.Name).Orders {
-			if value, set := o.original.Lookup(name); set && !environ.Touches(edits, name) && !environ.Touches(kept, name) {
+			value, set := o.original.Lookup(name)
+			if set && !environ.Touches(edits, name) && !environ.Touches(kept, name) {
 				kept = append(kept, environ.Edit{Name: name, Value: value})
 			}
 		}

@@ -19,6 +19,8 @@ type Request struct {
 	Target    program.Program
 	// Affinity lists the CPUs to choose the nearest from. It is empty to leave the affinity alone.
 	Affinity []int
+	// SharesMemory means that other jobs may use the chosen devices' memory at the same time.
+	SharesMemory bool
 
 	vulkan vulkanVerdict
 }
@@ -66,6 +68,7 @@ func Make(request Request) (*Plan, error) {
 		return nil, err
 	}
 	p.steerJAX()
+	p.stopPreallocation()
 	p.planFP64()
 	p.planAffinity()
 	p.warnOfFailedDrivers()

@@ -94,6 +94,47 @@ func TestPlan(t *testing.T) {
 	}
 }
 
+func TestSharedDeviceIsNotPreallocated(t *testing.T) {
+	const jax, tensorFlow = "XLA_PYTHON_CLIENT_PREALLOCATE", "TF_FORCE_GPU_ALLOW_GROWTH"
+	inventory := inventoryOf(gpu("a", pciid.NVIDIA, route(hardware.CUDA, hardware.NVIDIA, pciid.NVIDIA, "0")))
+	for _, c := range []struct {
+		shares          bool
+		inherited, want string
+	}{
+		{false, "", "-" + jax + " -" + tensorFlow},
+		{true, "", jax + "=false " + tensorFlow + "=true -XLA_PYTHON_CLIENT_MEM_FRACTION"},
+		{true, jax + "=true", jax + "=true " + tensorFlow + "=true"},
+	} {
+		plan, err := Make(Request{
+			Origin: origin.Restore(strings.Fields(c.inherited), "host"), SharesMemory: c.shares,
+			Selection: profiles.Match(builtIn(t, "gpu", profiles.Flags{}), inventory),
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		expectVariables(t, c.inherited, plan, c.want)
+	}
+}
+
+func inventoryOf(devices ...hardware.Device) *hardware.Inventory {
+	inventory := &hardware.Inventory{Devices: devices}
+	for _, device := range devices {
+		inventory.Vendors = append(inventory.Vendors, device.VendorID)
+	}
+	return inventory
+}
+
+// expectVariables takes words that are NAME=VALUE, or -NAME for a variable that must not be set.
+func expectVariables(t *testing.T, name string, plan *Plan, words string) {
+	t.Helper()
+	for want := range strings.FieldsSeq(words) {
+		variable, wanted, wantSet := strings.Cut(strings.TrimPrefix(want, "-"), "=")
+		if value, set := plan.Env().Lookup(variable); value != wanted || set != wantSet {
+			t.Errorf("%s: want %s in %q", name, want, plan.Env().Without("ACCEL_SAVED"))
+		}
+	}
+}
+
 func builtIn(t interface{ Fatal(...any) }, name string, flags profiles.Flags) profiles.Profile {
 	set, err := profiles.Load([]string{"ACCEL_SYSROOT=/nowhere"}, nil)
 	if err != nil {

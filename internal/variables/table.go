@@ -88,6 +88,8 @@ var others = Table{
 	{Name: "EGL_VISIBLE_DEVICES", Role: OpenGL | Counts},
 
 	{Name: JAXPlatforms},
+	{Name: JAXPreallocate},
+	{Name: TensorFlowGrowth},
 	{Name: Profile, Instead: "choose another name"},
 	{Name: Saved, Instead: "choose another name"},
 

@@ -23,6 +23,8 @@ const (
 	SYCLFilter        = "SYCL_DEVICE_FILTER"
 	SYCLAllowlist     = "SYCL_DEVICE_ALLOWLIST"
 	JAXPlatforms      = "JAX_PLATFORMS"
+	JAXPreallocate    = "XLA_PYTHON_CLIENT_PREALLOCATE"
+	TensorFlowGrowth  = "TF_FORCE_GPU_ALLOW_GROWTH"
 	VulkanDrivers     = "VK_DRIVER_FILES"
 	VulkanDriversOld  = "VK_ICD_FILENAMES"
 	VulkanMoreDrivers = "VK_ADD_DRIVER_FILES"

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/accel/accel/internal/ranges"
 )
@@ -31,7 +32,7 @@ func matchesHost(name, pattern string) bool {
 	}
 	list, suffix, _ := strings.Cut(rest, "]")
 	name, found := strings.CutPrefix(name, prefix)
-	for width := 1; found && width <= len(name) && '0' <= name[width-1] && name[width-1] <= '9'; width++ {
+	for width := 1; found && width <= len(name) && unicode.IsDigit(rune(name[width-1])); width++ {
 		if inRanges(name[:width], list) && matchesHost(name[width:], suffix) {
 			return true
 		}

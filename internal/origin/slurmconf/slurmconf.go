@@ -45,7 +45,8 @@ func ListsGPUs(root machine.Root, conf string, names []string) bool {
 			})
 		}
 	}
-	return slices.ContainsFunc(read(filepath.Join(filepath.Dir(conf), "gres.conf")), func(line map[string]string) bool {
+	gresConf := read(filepath.Join(filepath.Dir(conf), "gres.conf"))
+	return slices.ContainsFunc(gresConf, func(line map[string]string) bool {
 		return strings.EqualFold(line["name"], "gpu") && (line["nodename"] == "" || isThisNode(line))
 	})
 }
@@ -60,7 +61,8 @@ func read(path string) []map[string]string {
 			return
 		}
 		contents, _ := smallfile.Read(path, fileLimit)
-		for text := range strings.Lines(strings.NewReplacer("\\\r\n", "", "\\\n", "").Replace(string(contents))) {
+		joined := strings.NewReplacer("\\\r\n", "", "\\\n", "").Replace(string(contents))
+		for text := range strings.Lines(joined) {
 			text, _, _ = strings.Cut(text, "#")
 			words := strings.Fields(text)
 			if len(words) == 2 && strings.EqualFold(words[0], "include") {
