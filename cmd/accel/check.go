@@ -73,7 +73,7 @@ func (c *checkCommand) run(inv *invocation) error {
 
 func checkRows(results []verify.Result) [][]string {
 	words := map[string]string{
-		verify.OK: "ok", verify.Leaked: "LEAKED", verify.Missing: "MISSING", verify.Unheld: "unrestricted",
+		verify.OK: "ok", verify.Leaked: "LEAKED", verify.Missing: "MISSING", verify.Unrestricted: "unrestricted",
 	}
 	rows := [][]string{{"THROUGH", "RESULT", "DEVICE"}}
 	for _, result := range results {

@@ -8,7 +8,8 @@ import (
 	"github.com/accel/accel/internal/pciid"
 )
 
-// passAMD relies on ROCm numbering, in the kernel's order, the GPUs whose render nodes it can open. A partition has its own.
+// passAMD relies on how ROCm numbers GPUs: those whose render nodes it can open, in the kernel's order.
+// Each partition has a render node of its own.
 func (r *request) passAMD(cards []card) error {
 	if len(cards) == 0 {
 		if r.hides(pciid.AMD) {

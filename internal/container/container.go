@@ -14,8 +14,8 @@ import (
 	"github.com/accel/accel/profiles"
 )
 
-// Rejected is a flag that no engine takes. A substitution loses accel's status, and without a word from it the
-// container would start.
+// Rejected is a flag that no engine takes. accel prints it on failure: a command substitution loses the exit status,
+// and the container would otherwise start.
 const Rejected = "--accel-failed"
 
 // Engine is one row of the table.
@@ -72,10 +72,12 @@ type card struct {
 }
 
 // Flags returns words that no shell splits or expands. current is the environment that the engine will start in.
-func (e Engine) Flags(host *launcher.Host, launch launcher.Launch, current environ.List) (words, warnings []string, err error) {
+func (e Engine) Flags(
+	host *launcher.Host, launch launcher.Launch, current environ.List,
+) (words, warnings []string, err error) {
 	r := &request{Launch: launch, host: host, engine: e, root: machine.RootOf(current)}
 	cards := r.cards()
-	r.wsl = len(cards) > 0 && r.root.Exists(wslNode)
+	r.wsl = len(cards) > 0 && r.root.IsWSL()
 	r.masked = e.sharesHost || r.wsl
 	r.passProfile()
 	for _, step := range []func() error{
@@ -101,25 +103,23 @@ func (e Engine) Flags(host *launcher.Host, launch launcher.Launch, current envir
 func (r *request) cards() map[hardware.DriverKind][]card {
 	cards := map[hardware.DriverKind][]card{}
 	for _, choice := range r.Selection.Kept {
-		if device := choice.Device; isCard(device) {
+		if device := choice.Device; device.IsCard() {
 			route := vendorsRoute(device)
 			cards[route.Driver] = append(cards[route.Driver], card{device, choice, route})
 		}
 	}
 	for _, group := range cards {
-		slices.SortStableFunc(group, func(a, b card) int { return cmp.Or(a.choice.Order-b.choice.Order, a.route.Index-b.route.Index) })
+		slices.SortStableFunc(group, func(a, b card) int {
+			return cmp.Or(a.choice.Order-b.choice.Order, a.route.Index-b.route.Index)
+		})
 	}
 	return cards
 }
 
-// isCard leaves out the CPU, and the emulators that run on it.
-func isCard(device hardware.Device) bool {
-	return device.IsRealGPU() || device.Type == hardware.Accelerator && (device.PCI != "" || len(device.Nodes) > 0)
-}
-
+// vendorsRoute is the best route through the vendor's own driver, or the zero Route.
 func vendorsRoute(device hardware.Device) hardware.Route {
 	for _, route := range device.ComputeRoutes() {
-		if route.Driver == hardware.NVIDIA || route.Driver == hardware.ROCm || route.Driver == hardware.IntelGPU {
+		if hardware.DriverOf(route.Driver).VendorID != 0 {
 			return route
 		}
 	}
@@ -133,12 +133,14 @@ func (r *request) checkMaskable() error {
 	}
 	mode, _ := r.Selection.Profile.GraphicsMode()
 	if mode == "strict" || mode == "auto" && r.Selection.Profile.Asks("require", "vulkan") {
-		return r.refuse("cannot hold Vulkan and OpenGL to the profile: the container reaches every card, and they obey no mask")
+		return r.refuse("cannot restrict Vulkan and OpenGL to the profile: " +
+			"the container reaches every card, and they obey no mask")
 	}
 	for _, device := range r.Selection.Inventory.Devices {
 		chosen := r.Selection.Has(device.ID)
-		if !chosen && isCard(device) && len(device.ComputeRoutes()) > 0 && vendorsRoute(device).Driver == "" {
-			return r.refuse("cannot hide %s: the container reaches every card, and its driver obeys no mask", device.Label())
+		if !chosen && device.IsCard() && len(device.ComputeRoutes()) > 0 && vendorsRoute(device).Driver == "" {
+			return r.refuse("cannot hide %s: the container reaches every card, and its driver obeys no mask",
+				device.Label())
 		}
 	}
 	return nil
@@ -157,8 +159,8 @@ func (r *request) add(flag string) {
 
 func (r *request) set(name, value string) { r.env = r.env.With(name, value) }
 
-// refuse gives the way round that serves for all that flags cannot say.
+// refuse reports what flags cannot express. The alternative is always to run accel inside the container.
 func (r *request) refuse(format string, args ...any) *hint.Error {
-	return hint.Errorf(format, args...).Hintf("pass whole cards, and choose inside: %s %s $(accel env --format %[1]s all) "+
-		"IMAGE accel run PROFILE PROGRAM", r.engine.name, r.engine.verb)
+	return hint.Errorf(format, args...).Hintf("pass whole cards, and choose inside: "+
+		"%s %s $(accel env --format %[1]s all) IMAGE accel run PROFILE PROGRAM", r.engine.name, r.engine.verb)
 }

@@ -19,10 +19,12 @@ func (r *request) passIntel(cards []card) error {
 		}
 		return nil
 	}
-	planned, all := environ.List(r.Plan.Env()), r.everyIntelGPU()
-	var entries []string
+	all := r.everyIntelGPU()
+	var entries []string // the mask's entry for each card that has one tile
 	for _, card := range cards {
-		listed := slices.DeleteFunc(slices.Clone(all), func(device hardware.Device) bool { return !sameCard(device, card.Device) })
+		listed := slices.DeleteFunc(slices.Clone(all), func(device hardware.Device) bool {
+			return !sameCard(device, card.Device)
+		})
 		tiles := 0
 		for _, device := range listed {
 			tiles += max(1, vendorsRoute(device).Tiles)
@@ -38,21 +40,33 @@ func (r *request) passIntel(cards []card) error {
 		case tiles > len(listed): // the default differs between releases
 			r.set(mask.IntelHierarchy, "COMPOSITE")
 		case listed[0].Part != "":
-			r.set(mask.IntelHierarchy, cmp.Or(planned.Get(mask.IntelHierarchy), "FLAT"))
+			r.set(mask.IntelHierarchy, cmp.Or(environ.List(r.Plan.Env()).Get(mask.IntelHierarchy), "FLAT"))
 		}
 	}
+	if r.masked {
+		return r.maskIntel(cards, all, entries)
+	}
+	return nil
+}
+
+// maskIntel hides the other Intel GPUs from a container that reaches them all.
+func (r *request) maskIntel(cards []card, all []hardware.Device, entries []string) error {
+	planned := environ.List(r.Plan.Env())
+	lacksMask := slices.ContainsFunc(cards, func(card card) bool { return card.route.Mask == "" })
+	mixesKinds := slices.ContainsFunc(all, func(device hardware.Device) bool {
+		return device.Integrated != all[0].Integrated
+	})
+	const cannot = "cannot choose among Intel's GPUs: "
 	switch {
-	case !r.masked:
-	case slices.ContainsFunc(cards, func(card card) bool { return card.route.Mask == "" }) || slices.Contains(entries, ""):
-		return r.refuse("cannot choose among Intel's GPUs: no value of %s is known to tell them apart", mask.Intel)
+	case lacksMask || slices.Contains(entries, ""):
+		return r.refuse(cannot+"no value of %s is known to tell them apart", mask.Intel)
 	case len(entries) == len(cards):
 		// The image's driver may be of another age than the host's, and only the order of the bus is common to all.
 		slices.Sort(entries)
 		r.set(mask.IntelPCIOrder, "1")
 		r.set(mask.Intel, strings.Join(entries, ","))
-	case slices.ContainsFunc(all, func(device hardware.Device) bool { return device.Integrated != all[0].Integrated }) &&
-		planned.Get(mask.IntelPCIOrder) != "1" && mask.InForce(planned, mask.Intel):
-		return r.refuse("cannot choose among Intel's GPUs: the image's driver may number the integrated one first or last")
+	case mixesKinds && planned.Get(mask.IntelPCIOrder) != "1" && mask.InForce(planned, mask.Intel):
+		return r.refuse(cannot + "the image's driver may number the integrated one first or last")
 	default: // tiles, and twins without an address: every release sorts cards of one kind alike
 		r.set(mask.IntelPCIOrder, cmp.Or(planned.Get(mask.IntelPCIOrder), "0"))
 		r.set(mask.Intel, planned.Get(mask.Intel))

@@ -4,18 +4,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/accel/accel/internal/hint"
-)
-
-// Under WSL2 one node serves every GPU, through libraries that Windows supplies.
-const (
-	wslNode      = "/dev/dxg"
-	wslLibraries = "/usr/lib/wsl"
 )
 
 // passNodes serves every card but NVIDIA's, whose toolkit knows its nodes.
@@ -25,10 +17,10 @@ func (r *request) passNodes(cards []card) error {
 			r.passWSL()
 			continue
 		}
-		// A primary node is for driving a display.
-		nodes := slices.DeleteFunc(slices.Clone(card.Nodes), func(node string) bool { return strings.HasPrefix(node, "/dev/dri/card") })
+		nodes := card.ComputeNodes()
 		if len(nodes) == 0 && !r.engine.sharesHost {
-			return hint.Errorf("cannot pass %s: the kernel does not say which device node is its own", card.Device.Label()).
+			const format = "cannot pass %s: the kernel does not say which device node is its own"
+			return hint.Errorf(format, card.Label()).
 				Hintf("give the engine its --device by hand, and run accel inside")
 		}
 		for _, node := range nodes {
@@ -36,11 +28,6 @@ func (r *request) passNodes(cards []card) error {
 		}
 	}
 	return nil
-}
-
-func (r *request) passWSL() {
-	r.passNode(wslNode)
-	r.add(r.engine.mount + "=" + wslLibraries + ":" + wslLibraries + ":ro")
 }
 
 func (r *request) passNode(node string) {

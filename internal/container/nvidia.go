@@ -31,12 +31,14 @@ func (r *request) passNVIDIA(cards []card) error {
 	var uuids []string
 	for _, card := range cards {
 		if !strings.HasPrefix(card.route.UUID, "GPU-") && !strings.HasPrefix(card.route.UUID, "MIG-") {
-			return hint.Errorf("cannot pass %s: CUDA gives no UUID for it", card.Device.Label()).Hintf("see `accel doctor`")
+			return hint.Errorf("cannot pass %s: CUDA gives no UUID for it", card.Label()).
+				Hintf("see `accel doctor`")
 		}
 		uuids = append(uuids, card.route.UUID)
 	}
 	// Some frameworks take a mask for a list of numbers, so there is none where the order of the bus will do.
-	if !r.masked && slices.IsSortedFunc(cards, func(a, b card) int { return pciid.CompareAddresses(a.PCI, b.PCI) }) {
+	inBusOrder := slices.IsSortedFunc(cards, func(a, b card) int { return pciid.CompareAddresses(a.PCI, b.PCI) })
+	if !r.masked && inBusOrder {
 		r.set(mask.CUDAOrder, "PCI_BUS_ID")
 	} else {
 		r.set(mask.CUDA, strings.Join(uuids, ","))
@@ -70,8 +72,9 @@ func (r *request) askToolkit(names []string, gpus string) error {
 		r.add("--gpus=" + gpus)
 		r.set(runtimeDevices, strings.Join(names, ",")) // as the daemon will, so that the two cannot differ
 	default:
-		return hint.Errorf("%s passes NVIDIA's cards through CDI, and no spec in /etc/cdi or /var/run/cdi names %s=%s",
-			r.engine.name, cdiKind, names[missing]).Hintf("write one: sudo nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml")
+		const format = "%s passes NVIDIA's cards through CDI, and no spec in /etc/cdi or /var/run/cdi names %s=%s"
+		return hint.Errorf(format, r.engine.name, cdiKind, names[missing]).
+			Hintf("write one: sudo nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml")
 	}
 	return nil
 }

@@ -41,16 +41,17 @@ func (r *request) keepOut(current environ.List) {
 		return
 	}
 	names := slices.Concat([]string{
-		variables.Saved, variables.LevelZeroDrivers, variables.VulkanDrivers, variables.VulkanDriversOld, variables.VulkanMoreDrivers,
-		variables.EGLVendors,
+		variables.Saved, variables.LevelZeroDrivers, variables.VulkanDrivers, variables.VulkanDriversOld,
+		variables.VulkanMoreDrivers, variables.EGLVendors,
 	}, variables.All().Names(variables.Selector))
 	for _, variable := range r.Selection.Profile.Env {
 		names = append(names, variable.Name)
 	}
-	if found := slices.IndexFunc(names, func(name string) bool { return current.Has(name) && !r.env.Has(name) }); found >= 0 {
+	wouldLeak := func(name string) bool { return current.Has(name) && !r.env.Has(name) }
+	if found := slices.IndexFunc(names, wouldLeak); found >= 0 {
 		r.add("--cleanenv")
-		r.warnings = append(r.warnings, names[found]+" must not reach the container, so --cleanenv keeps all of this shell's "+
-			"variables out; pass those that it needs with --env")
+		r.warnings = append(r.warnings, names[found]+" must not reach the container, "+
+			"so --cleanenv keeps all of this shell's variables out; pass those that it needs with --env")
 	}
 }
 
@@ -63,7 +64,8 @@ func (r *request) envFlags() ([]string, error) {
 	var flags []string
 	for _, setting := range r.env {
 		if name, value, _ := strings.Cut(setting, "="); strings.ContainsFunc(setting, unsafe) {
-			return nil, hint.Errorf("cannot pass %s=%q as an unquoted word: use letters, digits and %s", name, value, punctuation).
+			const format = "cannot pass %s=%q as an unquoted word: use letters, digits and %s"
+			return nil, hint.Errorf(format, name, value, punctuation).
 				Hintf("take it out of the profile, and give %s an --env of your own", r.engine.name)
 		}
 		if r.engine.csvEnv && strings.Contains(setting, ",") {

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"os/user"
@@ -25,7 +26,9 @@ type ownership struct {
 }
 
 func (f *Facts) gatherNodes(root machine.Root) {
-	f.nodes, f.owners, f.cardOf = root.Nodes(), map[string]ownership{}, map[string]string{}
+	f.nodes = root.Nodes()
+	f.owners = map[string]ownership{}
+	f.cardOf = map[string]string{}
 	for _, node := range f.nodes {
 		var status syscall.Stat_t
 		if node.Denied != nil && syscall.Stat(root.Path(node.Path), &status) == nil {
@@ -39,7 +42,8 @@ func (f *Facts) gatherNodes(root machine.Root) {
 		}
 	}
 	for _, node := range root.KFDNodes() {
-		if f.cardOf[node.RenderNode] = node.Address; root.Access(node.RenderNode) == nil {
+		f.cardOf[node.RenderNode] = node.Address
+		if root.Access(node.RenderNode) == nil {
 			f.amdTargets = append(f.amdTargets, node.Target)
 		}
 	}
@@ -54,7 +58,8 @@ func (f *Facts) gatherNodes(root machine.Root) {
 func ownershipOf(status syscall.Stat_t) ownership {
 	const groupReadWrite = 0o060
 	o := ownership{
-		gid: strconv.Itoa(int(status.Gid)), groupMayOpen: status.Mode&groupReadWrite == groupReadWrite,
+		gid:           strconv.Itoa(int(status.Gid)),
+		groupMayOpen:  status.Mode&groupReadWrite == groupReadWrite,
 		ownedByCaller: int(status.Uid) == os.Getuid(),
 	}
 	if group, err := user.LookupGroupId(o.gid); err == nil {
@@ -67,67 +72,67 @@ func ownershipOf(status syscall.Stat_t) ownership {
 	return o
 }
 
-// openers lists the compute drivers that cannot do without a node. NVIDIA's has no use for its card's render node.
-func openers(path string) []hardware.DriverKind {
-	for _, row := range []struct {
-		// stem is the path without the number at its end.
-		stem  string
-		kinds []hardware.DriverKind
-	}{
-		{"/dev/dri/renderD", []hardware.DriverKind{hardware.IntelGPU, hardware.ROCm}},
-		{"/dev/kfd", []hardware.DriverKind{hardware.ROCm}},
-		{"/dev/nvidia", []hardware.DriverKind{hardware.NVIDIA}},
-		{"/dev/nvidiactl", []hardware.DriverKind{hardware.NVIDIA}},
-		{"/dev/nvidia-uvm", []hardware.DriverKind{hardware.NVIDIA}},
-		{"/dev/dxg", vendorsDrivers()},
-		{"/dev/accel/accel", []hardware.DriverKind{hardware.OtherDriver}},
-	} {
-		if row.stem == stemOf(path) {
-			return row.kinds
+// driversNeeding lists the compute drivers that cannot work without a node.
+func driversNeeding(path string) []hardware.DriverKind {
+	if path == hardware.WSLNode {
+		return vendorsDrivers()
+	}
+	var kinds []hardware.DriverKind
+	for _, family := range hardware.Families() {
+		kind := cmp.Or(family.Driver, hardware.OtherDriver)
+		if family.VendorID != 0 && family.DriverNeeds(path) && !slices.Contains(kinds, kind) {
+			kinds = append(kinds, kind)
 		}
 	}
-	return nil
+	return kinds
 }
 
-func stemOf(path string) string { return strings.TrimRight(path, "0123456789") }
+// isShared reports whether a node serves many devices. The name of one that does not ends in a number.
+func isShared(path string) bool { return strings.TrimRight(path, "0123456789") == path }
 
 func driverOf(card machine.Card) hardware.DriverKind {
-	return hardware.DriverKind(hardware.GPUFamily(card.VendorID).Driver)
+	return hardware.GPUFamily(card.VendorID).Driver
 }
 
 // ownNodes lists the nodes that the kernel says are for this card alone, and that its driver opens.
 func (f Facts) ownNodes(card machine.Card) []string {
 	var paths []string
 	for path, address := range f.cardOf {
-		if address == card.Address && slices.Contains(openers(path), driverOf(card)) {
+		if address == card.Address && slices.Contains(driversNeeding(path), driverOf(card)) {
 			paths = append(paths, path)
 		}
 	}
 	return paths
 }
 
-// mayNeed takes a numbered node for the card's unless the kernel says whose it is, or which is the card's.
+// mayNeed reports whether the card's driver may need a node. Where the kernel says neither whose the node is nor
+// which is the card's, it may.
 func (f Facts) mayNeed(card machine.Card, path string) bool {
 	switch address, known := f.cardOf[path]; {
-	case !slices.Contains(openers(path), driverOf(card)) || !hasKernelDriver(card):
+	case !slices.Contains(driversNeeding(path), driverOf(card)) || !card.IsBound():
 		return false
 	case known:
 		return address == card.Address
 	}
-	return stemOf(path) == path || len(f.ownNodes(card)) == 0
+	return isShared(path) || len(f.ownNodes(card)) == 0
 }
 
 // denied reports whether a node that the card may need gives that error.
 func (f Facts) denied(card machine.Card, cause syscall.Errno) bool {
-	return slices.ContainsFunc(f.nodes, func(node machine.Node) bool { return errors.Is(node.Denied, cause) && f.mayNeed(card, node.Path) })
+	return slices.ContainsFunc(f.nodes, func(node machine.Node) bool {
+		return errors.Is(node.Denied, cause) && f.mayNeed(card, node.Path)
+	})
 }
 
-func (f Facts) hasNode(prefix string) bool {
-	return slices.ContainsFunc(f.nodes, func(node machine.Node) bool { return strings.HasPrefix(node.Path, prefix) })
+// hasNode reports whether a node exists whose path matches a glob.
+func (f Facts) hasNode(glob string) bool {
+	pattern := hardware.NodePattern{Glob: glob}
+	return slices.ContainsFunc(f.nodes, func(node machine.Node) bool { return pattern.Matches(node.Path) })
 }
 
 func (f Facts) lacksNodes(card machine.Card) bool {
 	own := f.ownNodes(card)
 	isOwn := func(node machine.Node) bool { return slices.Contains(own, node.Path) }
-	return !f.hasNode(hardware.GPUFamily(card.VendorID).Node) || len(own) > 0 && !slices.ContainsFunc(f.nodes, isOwn)
+	essential := hardware.GPUFamily(card.VendorID).EssentialNode()
+	return !f.hasNode(essential.Glob) || len(own) > 0 && !slices.ContainsFunc(f.nodes, isOwn)
 }

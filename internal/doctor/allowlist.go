@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/accel/accel/internal/hardware"
-	"github.com/accel/accel/internal/pciid"
 	"github.com/accel/accel/internal/quote"
 	"github.com/accel/accel/internal/spell"
 	"github.com/accel/accel/internal/variables"
@@ -15,25 +13,34 @@ import (
 
 func badAllowlist(f Facts) []Finding {
 	value := f.Env.Get(variables.SYCLAllowlist)
-	known := []string{"BackendName", "DeviceType", "DeviceVendorId", "DriverVersion", "PlatformVersion", "DeviceName", "PlatformName"}
+	known := []string{
+		"BackendName", "DeviceType", "DeviceVendorId", "DriverVersion", "PlatformVersion", "DeviceName", "PlatformName",
+	}
 	var findings []Finding
 	for _, pair := range allowlistPairs(value) {
 		key, wanted, _ := strings.Cut(pair, ":")
 		finding := Finding{Severity: Error, Fix: "unset " + variables.SYCLAllowlist}
 		switch {
 		case !slices.Contains(known, key):
-			finding.Rule, finding.Message = "allowlist-malformed", fmt.Sprintf("%s has the unknown key %q", variables.SYCLAllowlist, key)
+			finding.Rule = "allowlist-malformed"
+			finding.Message = fmt.Sprintf("%s has the unknown key %q", variables.SYCLAllowlist, key)
 			finding.Evidence = "DPC++ throws on it; " + spell.Advice(key, known)
 		case key == "DeviceName" || key == "PlatformName":
-			finding.Rule, finding.Severity, finding.Message = "allowlist-deprecated", Warning, variables.SYCLAllowlist+" uses the deprecated key "+key
-			finding.Evidence, finding.Fix = "DPC++ prints a warning on stdout for it, several times a run", finding.Fix+"  # and use `accel run --match name=...`"
+			finding.Rule = "allowlist-deprecated"
+			finding.Severity = Warning
+			finding.Message = variables.SYCLAllowlist + " uses the deprecated key " + key
+			finding.Evidence = "DPC++ prints a warning on stdout for it, several times a run"
+			finding.Fix = finding.Fix + "  # and use `accel run --match name=...`"
 		case key == "DeviceVendorId":
 			var right string
-			if finding.Rule, finding.Evidence, right = f.judgeVendorID(wanted); finding.Rule == "" {
+			finding.Rule, finding.Evidence, right = f.judgeVendorID(wanted)
+			if finding.Rule == "" {
 				continue
 			}
-			if finding.Message = variables.SYCLAllowlist + " has " + pair + ", which matches no device"; right != "" {
-				finding.Fix = "export " + variables.SYCLAllowlist + "=" + quote.Word(strings.Replace(value, pair, key+":"+right, 1))
+			finding.Message = variables.SYCLAllowlist + " has " + pair + ", which matches no device"
+			if right != "" {
+				corrected := strings.Replace(value, pair, key+":"+right, 1)
+				finding.Fix = "export " + variables.SYCLAllowlist + "=" + quote.Word(corrected)
 			}
 		default:
 			continue
@@ -68,16 +75,21 @@ func (f Facts) judgeVendorID(text string) (rule, evidence, right string) {
 		return "allowlist-malformed", "a vendor id is written as 0x8086", ""
 	}
 	id := uint32(number)
-	if owner := slices.IndexFunc(f.Inventory.Devices, func(device hardware.Device) bool { return device.DeviceID == id && id != 0 }); owner >= 0 {
-		device := f.Inventory.Devices[owner]
-		return "allowlist-device-id", "that is the device id of " + device.Name + ", not its vendor's; to pick that card, use `accel run --match device_id=" + text + "`",
-			fmt.Sprintf("%#x", device.VendorID)
+	for _, device := range f.Inventory.Devices {
+		if device.DeviceID == id && id != 0 {
+			evidence = "that is the device id of " + device.Name + ", not its vendor's; " +
+				"to pick that card, use `accel run --match device_id=" + text + "`"
+			return "allowlist-device-id", evidence, fmt.Sprintf("%#x", device.VendorID)
+		}
 	}
-	if pciid.IntelFamily(id) != "" {
-		return "allowlist-device-id", "that is the device id of an Intel card, not its vendor's", fmt.Sprintf("%#x", pciid.Intel)
+	if family, found := familyOfDeviceID(id); found {
+		evidence = "that is the device id of an " + family.Name + " card, not its vendor's"
+		return "allowlist-device-id", evidence, fmt.Sprintf("%#x", family.VendorID)
 	}
-	if right = fmt.Sprintf("%#x", id); right != text {
-		return "allowlist-malformed", "DPC++ takes a vendor id only with 0x, in lower case and without leading zeros", right
+	right = fmt.Sprintf("%#x", id)
+	if right != text {
+		evidence = "DPC++ takes a vendor id only with 0x, in lower case and without leading zeros"
+		return "allowlist-malformed", evidence, right
 	}
 	return "", "", ""
 }

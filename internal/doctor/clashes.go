@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,9 +17,8 @@ type clash struct {
 
 // FindClashes loads the drivers that answered together and, if that is fatal, pair by pair.
 func (f *Facts) FindClashes(options detect.Options) {
-	sound := slices.DeleteFunc(slices.Clone(f.Inventory.Drivers), func(driver hardware.Driver) bool {
-		return driver.API != hardware.OpenCL || driver.Skipped ||
-			slices.ContainsFunc(f.Inventory.Problems, func(problem hardware.Problem) bool { return problem.Library == driver.Library })
+	working := slices.DeleteFunc(slices.Clone(f.Inventory.Drivers), func(driver hardware.Driver) bool {
+		return driver.API != hardware.OpenCL || driver.Skipped || f.hasProblem(driver)
 	})
 	try := func(drivers ...hardware.Driver) (found clash, fatal bool) {
 		libraries := make([]string, len(drivers))
@@ -30,30 +28,35 @@ func (f *Facts) FindClashes(options detect.Options) {
 		together := detect.ObserveTogether(options, f.Inventory, libraries)
 		return clash{drivers, together.Failure}, together.Fatal
 	}
-	if len(sound) < 2 {
+	if len(working) < 2 {
 		return
 	}
-	all, fatal := try(sound...)
+	all, fatal := try(working...)
 	if !fatal {
 		return
 	}
 	var pairs []clash
-	for i, first := range sound {
-		for _, second := range sound[i+1:] {
+	for i, first := range working {
+		for _, second := range working[i+1:] {
 			if pair, fatal := try(first, second); fatal {
 				pairs = append(pairs, pair)
 			}
 		}
 	}
-	if f.clashes = slices.DeleteFunc(slices.Clone(pairs), f.neverMeet); len(pairs) == 0 {
+	f.clashes = slices.DeleteFunc(slices.Clone(pairs), f.neverMeet)
+	if len(pairs) == 0 {
 		f.clashes = []clash{all}
 	}
 }
 
-// neverMeet tells a pair that no loader registers together, and that no plan needs together.
+// neverMeet recognises a pair that no loader registers together, and that no plan needs together.
 func (f *Facts) neverMeet(pair clash) bool {
-	first, second := pair.drivers[0], pair.drivers[1]
-	if len(first.Files) == 0 || len(second.Files) == 0 || filepath.Dir(first.Files[0]) == filepath.Dir(second.Files[0]) {
+	first := pair.drivers[0]
+	second := pair.drivers[1]
+	if len(first.Files) == 0 || len(second.Files) == 0 {
+		return false
+	}
+	if filepath.Dir(first.Files[0]) == filepath.Dir(second.Files[0]) {
 		return false
 	}
 	return !f.listsWhatOtherLacks(first, second) || !f.listsWhatOtherLacks(second, first)
@@ -66,7 +69,9 @@ func (f *Facts) listsWhatOtherLacks(driver, other hardware.Driver) bool {
 }
 
 func lists(driver hardware.Driver, device hardware.Device) bool {
-	return slices.ContainsFunc(device.Routes, func(route hardware.Route) bool { return route.Library == driver.Library })
+	return slices.ContainsFunc(device.Routes, func(route hardware.Route) bool {
+		return route.Library == driver.Library
+	})
 }
 
 func clashingDrivers(f Facts) []Finding {
@@ -78,10 +83,12 @@ func clashingDrivers(f Facts) []Finding {
 			libraries = append(libraries, driver.Library)
 		}
 		findings = append(findings, Finding{
-			Rule: "drivers-clash", Severity: Error,
+			Rule:     "drivers-clash",
+			Severity: Error,
 			Message:  "the OpenCL drivers " + strings.Join(names, " and ") + " cannot share a process",
-			Evidence: fmt.Sprintf("each works alone, and a process that loaded %s %s", strings.Join(libraries, " and "), clash.failure),
-			Fix:      f.avoid(clash),
+			Evidence: "each works alone, and a process that loaded " + strings.Join(libraries, " and ") +
+				" " + clash.failure,
+			Fix: f.avoid(clash),
 		})
 	}
 	return findings
@@ -91,8 +98,11 @@ func clashingDrivers(f Facts) []Finding {
 func (f Facts) avoid(c clash) string {
 	fix := "# run under a profile that needs only one of them"
 	for _, driver := range c.drivers {
-		namesake := func(other hardware.Driver) bool { return other.Kind == driver.Kind && other.Library != driver.Library }
-		if driver.Kind != hardware.OtherDriver && listsAny(driver, f.Inventory) && !slices.ContainsFunc(c.drivers, namesake) {
+		sameKind := func(other hardware.Driver) bool {
+			return other.Kind == driver.Kind && other.Library != driver.Library
+		}
+		canBeNamed := driver.Kind != hardware.OtherDriver && !slices.ContainsFunc(c.drivers, sameKind)
+		if canBeNamed && listsAny(driver, f.Inventory) {
 			fix += ", as with --match driver=" + string(driver.Kind)
 			break
 		}

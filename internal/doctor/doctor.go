@@ -29,13 +29,13 @@ type Finding struct {
 	// Fix is a line for a shell: a command, a comment, or both.
 	Fix string `json:"fix"`
 
-	// costs lists the kinds of driver whose devices accel cannot reach because of this.
-	costs []hardware.DriverKind
-	// onlyIfNamed is a driver that this costs, but that matters only to a profile that names it.
+	// affects lists the kinds of driver whose devices accel cannot reach because of this finding.
+	affects []hardware.DriverKind
+	// onlyIfNamed is another driver that is affected. Only a profile that names it gets the hint.
 	onlyIfNamed hardware.DriverKind
-	// hintOnly marks what is no fault, and matters only to a profile that it leaves without a device.
+	// hintOnly keeps the finding out of doctor's report. It appears only as a hint, when a profile has no match.
 	hintOnly bool
-	// disables marks a Fix that takes a driver away, which is no cure for whoever wants that driver.
+	// disables marks a Fix that removes a driver. It is not offered to a profile that wants that driver.
 	disables bool
 }
 
@@ -46,7 +46,8 @@ func Examine(facts Facts) []Finding {
 
 func applyRules(facts Facts) []Finding {
 	whole := facts
-	facts.Inventory, facts.Unmasked = withoutGraphics(facts.Inventory), withoutGraphics(facts.Unmasked)
+	facts.Inventory = withoutGraphics(facts.Inventory)
+	facts.Unmasked = withoutGraphics(facts.Unmasked)
 	var findings []Finding
 	for _, rule := range []func(Facts) []Finding{
 		deniedNodes, containerWithoutNodes, jobWithoutGPU, wslWithoutGPU,
@@ -62,7 +63,8 @@ func applyRules(facts Facts) []Finding {
 	}
 	findings = slices.Concat(findings, failedGraphicsDrivers(whole), gpusWithoutVulkan(whole))
 	slices.SortStableFunc(findings, func(a, b Finding) int {
-		return slices.Index([]Severity{Error, Warning}, a.Severity) - slices.Index([]Severity{Error, Warning}, b.Severity)
+		order := []Severity{Error, Warning}
+		return slices.Index(order, a.Severity) - slices.Index(order, b.Severity)
 	})
 	return findings
 }
@@ -71,8 +73,9 @@ func applyRules(facts Facts) []Finding {
 func Explain(facts Facts, profile profiles.Profile) []string {
 	var hints []string
 	var explained []hardware.DriverKind
+	couldUse := func(kind hardware.DriverKind) bool { return profile.CouldUse(kind, "") }
 	for _, finding := range applyRules(facts) {
-		wanted := slices.ContainsFunc(finding.costs, func(kind hardware.DriverKind) bool { return profile.CouldUse(kind, "") })
+		wanted := slices.ContainsFunc(finding.affects, couldUse)
 		if !wanted && !profile.Asks("driver", string(finding.onlyIfNamed)) {
 			continue
 		}
@@ -80,11 +83,13 @@ func Explain(facts Facts, profile profiles.Profile) []string {
 		if !finding.disables {
 			hint += "; fix: " + finding.Fix
 		}
-		hints, explained = append(hints, hint), append(explained, finding.costs...)
+		hints = append(hints, hint)
+		explained = append(explained, finding.affects...)
 	}
 	for _, word := range profiles.Words("driver") {
 		kind := hardware.DriverKind(word)
-		if kind == hardware.OtherDriver || !profile.Asks("driver", word) || facts.installed(kind) || slices.Contains(explained, kind) {
+		asked := kind != hardware.OtherDriver && profile.Asks("driver", word)
+		if !asked || facts.installed(kind) || slices.Contains(explained, kind) {
 			continue
 		}
 		message := "no " + word + " driver is installed"
@@ -93,10 +98,10 @@ func Explain(facts Facts, profile profiles.Profile) []string {
 		}
 		hints = append(hints, message+"; to get it: "+facts.obtain(kind))
 		if facts.unregistered[kind] == "" {
-			hints = append(hints, "if it is installed elsewhere, add its place to icd_paths in a profile file")
+			hints = append(hints, "if it is installed elsewhere, add its directory to icd_paths in a profile file")
 		}
 	}
-	if len(hints) == 0 && facts.lacksCPUDriver() && profile.CouldUse(hardware.PoCL, "") && profile.CouldUse(hardware.IntelCPU, "") {
+	if len(hints) == 0 && facts.lacksCPUDriver() && couldUse(hardware.PoCL) && couldUse(hardware.IntelCPU) {
 		hints = append(hints, "the CPU has no driver; to get one: "+facts.obtain(hardware.PoCL))
 	}
 	return hints

@@ -25,27 +25,40 @@ func healthy() Facts {
 				gpu("H100", "0000:17:00.0", 0x10de, 0x2330, hardware.CUDA, hardware.NVIDIA),
 				gpu("MI210", "0000:43:00.0", 0x1002, 0x740f, hardware.HIP, hardware.ROCm),
 				gpu("MI210", "0000:63:00.0", 0x1002, 0x740f, hardware.HIP, hardware.ROCm),
-				{Name: "CPU", Type: hardware.CPU, Routes: []hardware.Route{{API: hardware.OpenCL, Driver: hardware.PoCL, SPIRV: true}}},
+				{
+					Name:   "CPU",
+					Type:   hardware.CPU,
+					Routes: []hardware.Route{{API: hardware.OpenCL, Driver: hardware.PoCL, SPIRV: true}},
+				},
 			},
-			Drivers:  []hardware.Driver{{API: hardware.LevelZero, Kind: hardware.IntelGPU}, {API: hardware.CUDA, Kind: hardware.NVIDIA}},
+			Drivers: []hardware.Driver{
+				{API: hardware.LevelZero, Kind: hardware.IntelGPU}, {API: hardware.CUDA, Kind: hardware.NVIDIA},
+			},
 			Vendors:  []uint32{0x8086, 0x10de, 0x1002},
 			AMDUUIDs: []string{"", ""},
 		}
 	}
 	return Facts{
 		Inventory: inventory(), Unmasked: inventory(), distribution: []string{"ubuntu", "debian"},
-		cards:           []machine.Card{{Address: "0000:03:00.0", VendorID: 0x8086, DeviceID: 0x5693, KernelDriver: "i915"}},
-		nodes:           []machine.Node{{Path: "/dev/dri/renderD128"}},
-		entries:         []icd.Entry{{Source: icd.Source{File: "/etc/OpenCL/vendors/pocl.icd"}, Path: "/lib/libpocl.so", Repeats: -1}},
-		levelZeroLoader: "/lib/libze_loader.so.1.20.2", recentSYCL: "/lib/libsycl.so.8", hasCompiler: true, hasHeaders: true,
+		cards: []machine.Card{
+			{Address: "0000:03:00.0", VendorID: 0x8086, DeviceID: 0x5693, KernelDriver: "i915"},
+		},
+		nodes: []machine.Node{{Path: "/dev/dri/renderD128"}},
+		entries: []icd.Entry{
+			{Source: icd.Source{File: "/etc/OpenCL/vendors/pocl.icd"}, Path: "/lib/libpocl.so", Repeats: -1},
+		},
+		levelZeroLoader: "/lib/libze_loader.so.1.20.2",
+		recentSYCL:      "/lib/libsycl.so.8",
+		hasCompiler:     true,
+		hasHeaders:      true,
 	}
 }
 
 func exporting(env ...string) func(*Facts) { return func(f *Facts) { f.Env = env } }
 
-func withoutDevices(f *Facts, positions ...int) {
-	for _, position := range slices.Backward(positions) {
-		f.Inventory.Devices = slices.Delete(f.Inventory.Devices, position, position+1)
+func withoutDevices(f *Facts, indices ...int) {
+	for _, index := range slices.Backward(indices) {
+		f.Inventory.Devices = slices.Delete(f.Inventory.Devices, index, index+1)
 	}
 }
 
@@ -69,14 +82,20 @@ func TestEachRuleFindsItsFault(t *testing.T) {
 	for _, c := range []struct {
 		// want is each finding's rule and severity, and fix is part of the first one's fix.
 		want, fix string
-		spoil     func(*Facts)
+		change    func(*Facts)
 	}{
 		{"", "", func(*Facts) {}},
 		{"no-kernel-driver error", "modprobe amdgpu", addCard(0x1002, "")},
 		{"no-compute-driver error", "apt install rocm-opencl-icd", addCard(0x1002, "amdgpu")},
-		{"no-compute-driver error", "dnf install rocm-opencl", func(f *Facts) { addCard(0x1002, "amdgpu")(f); f.distribution = []string{"rocky", "rhel"} }},
+		{"no-compute-driver error", "dnf install rocm-opencl", func(f *Facts) {
+			addCard(0x1002, "amdgpu")(f)
+			f.distribution = []string{"rocky", "rhel"}
+		}},
 		{"gpu-not-listed error", "ubuntu-drivers", addCard(0x10de, "nvidia")},
-		{"", "", func(f *Facts) { addCard(0x10de, "nvidia")(f); f.container = "/.dockerenv exists" }},
+		{"", "", func(f *Facts) {
+			addCard(0x10de, "nvidia")(f)
+			f.container = "/.dockerenv exists"
+		}},
 		{"no-level-zero warning", "libze1", func(f *Facts) {
 			f.Inventory.Devices[0].Routes = f.Inventory.Devices[0].Routes[1:]
 			f.levelZeroLoader = ""
@@ -91,9 +110,19 @@ func TestEachRuleFindsItsFault(t *testing.T) {
 			f.owners = map[string]ownership{"/dev/kfd": {gid: "107", group: "render", groupMayOpen: true}}
 		}},
 		{"", "", func(f *Facts) { f.nodes[0].Denied = syscall.EACCES }},
-		{"container-without-nodes warning", "--gpus all", func(f *Facts) { withoutGPUs(f); addCard(0x10de, "nvidia")(f); f.container = "yes" }},
-		{"wsl-without-dxg warning", "wsl.exe --update", func(f *Facts) { withoutGPUs(f); f.wsl = "yes" }},
-		{"wsl-without-libraries warning", "wsl.exe", func(f *Facts) { withoutGPUs(f); f.wsl, f.nodes = "yes", []machine.Node{{Path: "/dev/dxg"}} }},
+		{"container-without-nodes warning", "--gpus all", func(f *Facts) {
+			withoutGPUs(f)
+			addCard(0x10de, "nvidia")(f)
+			f.container = "yes"
+		}},
+		{"wsl-without-dxg warning", "wsl.exe --update", func(f *Facts) {
+			withoutGPUs(f)
+			f.wsl = "yes"
+		}},
+		{"wsl-without-libraries warning", "wsl.exe", func(f *Facts) {
+			withoutGPUs(f)
+			f.wsl, f.nodes = "yes", []machine.Node{{Path: "/dev/dxg"}}
+		}},
 		{"wsl-without-driver warning", "intel-opencl-icd", func(f *Facts) {
 			withoutGPUs(f)
 			f.wsl, f.wslLibraries, f.nodes = "yes", true, []machine.Node{{Path: "/dev/dxg"}}
@@ -101,25 +130,53 @@ func TestEachRuleFindsItsFault(t *testing.T) {
 		{"driver-failed error", "sudo mv /etc/OpenCL/vendors/pocl.icd", func(f *Facts) {
 			f.Inventory.Problems = []hardware.Problem{{Source: f.entries[0].File, Cause: "crashed"}}
 		}},
-		{"icd-skipped warning", "echo libx.so | tee '/my dir/x.icd'", addEntry(icd.Entry{Source: icd.Source{File: "/my dir/x.icd", Library: "libx.so"}, Flaw: "CRLF", Repeats: -1})},
-		{"icd-repeated warning", "again.icd", addEntry(icd.Entry{Source: icd.Source{File: "/etc/OpenCL/vendors/again.icd"}})},
+		{
+			"icd-skipped warning",
+			"echo libx.so | tee '/my dir/x.icd'",
+			addEntry(icd.Entry{
+				Source: icd.Source{File: "/my dir/x.icd", Library: "libx.so"}, Flaw: "CRLF", Repeats: -1,
+			}),
+		},
+		{
+			"icd-repeated warning",
+			"again.icd",
+			addEntry(icd.Entry{Source: icd.Source{File: "/etc/OpenCL/vendors/again.icd"}}),
+		},
 		{"", "", addEntry(icd.Entry{Source: icd.Source{File: "/conda/etc/OpenCL/vendors/again.icd"}})},
-		{"icd-names-loader warning", "cuda.icd", addEntry(icd.Entry{Source: icd.Source{File: "/cuda.icd"}, IsLoader: true, Repeats: -1})},
+		{
+			"icd-names-loader warning",
+			"cuda.icd",
+			addEntry(icd.Entry{Source: icd.Source{File: "/cuda.icd"}, IsLoader: true, Repeats: -1}),
+		},
 		{"icd-path-missing warning", "icd_paths", func(f *Facts) { f.missingICDPaths = []string{"/gone"} }},
 		{"empty-platform warning", "export RUSTICL_ENABLE=", func(f *Facts) {
-			f.Inventory.Drivers = append(f.Inventory.Drivers, hardware.Driver{Kind: hardware.Rusticl, EmptyPlatforms: []string{"rusticl"}})
+			f.Inventory.Drivers = append(f.Inventory.Drivers, hardware.Driver{
+				Kind: hardware.Rusticl, EmptyPlatforms: []string{"rusticl"},
+			})
 		}},
 		{"no-cpu-driver warning", "pocl-opencl-icd", func(f *Facts) { f.Inventory.Devices[4].Routes = nil }},
 		{"pocl-without-spirv warning", "conda", func(f *Facts) { f.Inventory.Devices[4].Routes[0].SPIRV = false }},
-		{"old-level-zero-loader warning", "level-zero", func(f *Facts) { f.levelZeroLoader = "/lib/libze_loader.so.1.8.0" }},
+		{"old-level-zero-loader warning", "level-zero", func(f *Facts) {
+			f.levelZeroLoader = "/lib/libze_loader.so.1.8.0"
+		}},
 		{"", "", func(f *Facts) { f.levelZeroLoader, f.recentSYCL = "/lib/libze_loader.so.1.8.0", "" }},
 		{"empty-alt-drivers error", "unset", exporting("ZE_ENABLE_ALT_DRIVERS=")},
 		{"conda-misses-drivers warning", "ocl-icd-system", func(f *Facts) { f.unseenByConda = []string{"intel.icd"} }},
-		{"filenames-ignored warning", "vendors/libx.icd", addEntry(icd.Entry{Source: icd.Source{Setting: "OCL_ICD_FILENAMES"}, Path: "/libx.so", Repeats: -1})},
-		{"vendors-unportable warning", "OCL_ICD_VENDORS=/dir/", func(f *Facts) { f.Env, f.vendorsIsDir = []string{"OCL_ICD_VENDORS=/dir"}, true }},
+		{
+			"filenames-ignored warning",
+			"vendors/libx.icd",
+			addEntry(icd.Entry{Source: icd.Source{Setting: "OCL_ICD_FILENAMES"}, Path: "/libx.so", Repeats: -1}),
+		},
+		{"vendors-unportable warning", "OCL_ICD_VENDORS=/dir/", func(f *Facts) {
+			f.Env, f.vendorsIsDir = []string{"OCL_ICD_VENDORS=/dir"}, true
+		}},
 		{"vendors-missing warning", "unset", exporting("OCL_ICD_VENDORS=/gone/")},
 
-		{"both-sycl-variables error", "unset SYCL_DEVICE_FILTER", exporting("ONEAPI_DEVICE_SELECTOR=*:gpu", "SYCL_DEVICE_FILTER=gpu")},
+		{
+			"both-sycl-variables error",
+			"unset SYCL_DEVICE_FILTER",
+			exporting("ONEAPI_DEVICE_SELECTOR=*:gpu", "SYCL_DEVICE_FILTER=gpu"),
+		},
 		{"selector-empty error", "unset", exporting("ONEAPI_DEVICE_SELECTOR=")},
 		{"selector-malformed error", "=level_zero:0", exporting("ONEAPI_DEVICE_SELECTOR=level_zero:gpu:0")},
 		{"selector-absent error", "unset", exporting("ONEAPI_DEVICE_SELECTOR=level_zero:0,1")},
@@ -128,10 +185,26 @@ func TestEachRuleFindsItsFault(t *testing.T) {
 		{"filter-empty error", "unset", exporting("SYCL_DEVICE_FILTER=")},
 		{"filter-malformed error", "=level_zero:gpu,cpu", exporting("SYCL_DEVICE_FILTER=levelzero:gpu;cpu")},
 		{"filter-absent error", "unset", exporting("SYCL_DEVICE_FILTER=level_zero:cpu")},
-		{"filter-deprecated warning", "ONEAPI_DEVICE_SELECTOR", exporting("SYCL_DEVICE_FILTER=ext_oneapi_level_zero:gpu:0")},
-		{"allowlist-deprecated warning", "--match", exporting("SYCL_DEVICE_ALLOWLIST=DeviceName:{{a,b|c}},DeviceType:gpu")},
-		{"allowlist-device-id error", "=DeviceVendorId:0x8086", exporting("SYCL_DEVICE_ALLOWLIST=DeviceVendorId:0x5693")},
-		{"allowlist-malformed error", "DeviceVendorId:0x10de", exporting("SYCL_DEVICE_ALLOWLIST=DeviceVendorId:0x10DE")},
+		{
+			"filter-deprecated warning",
+			"ONEAPI_DEVICE_SELECTOR",
+			exporting("SYCL_DEVICE_FILTER=ext_oneapi_level_zero:gpu:0"),
+		},
+		{
+			"allowlist-deprecated warning",
+			"--match",
+			exporting("SYCL_DEVICE_ALLOWLIST=DeviceName:{{a,b|c}},DeviceType:gpu"),
+		},
+		{
+			"allowlist-device-id error",
+			"=DeviceVendorId:0x8086",
+			exporting("SYCL_DEVICE_ALLOWLIST=DeviceVendorId:0x5693"),
+		},
+		{
+			"allowlist-malformed error",
+			"DeviceVendorId:0x10de",
+			exporting("SYCL_DEVICE_ALLOWLIST=DeviceVendorId:0x10DE"),
+		},
 		{"allowlist-malformed error", "unset", exporting("SYCL_DEVICE_ALLOWLIST=DeviceID:0x5693")},
 		{"", "", exporting("SYCL_DEVICE_ALLOWLIST=BackendName:opencl,DeviceVendorId:0x10006|")},
 
@@ -148,22 +221,36 @@ func TestEachRuleFindsItsFault(t *testing.T) {
 			f.Env = []string{"CUDA_VISIBLE_DEVICES=-1"}
 			withoutDevices(f, 1)
 		}},
-		{"masks-stack error", "unset HIP_VISIBLE_DEVICES", exporting("ROCR_VISIBLE_DEVICES=1", "HIP_VISIBLE_DEVICES=1")},
-		{"", "", exporting("ROCR_VISIBLE_DEVICES=1", "HIP_VISIBLE_DEVICES=0", "ZE_AFFINITY_MASK=0", "CUDA_VISIBLE_DEVICES=0")},
+		{
+			"masks-stack error",
+			"unset HIP_VISIBLE_DEVICES",
+			exporting("ROCR_VISIBLE_DEVICES=1", "HIP_VISIBLE_DEVICES=1"),
+		},
+		{
+			"",
+			"",
+			exporting("ROCR_VISIBLE_DEVICES=1", "HIP_VISIBLE_DEVICES=0",
+				"ZE_AFFINITY_MASK=0", "CUDA_VISIBLE_DEVICES=0"),
+		},
 		{"mask-overridden warning", "unset NEO_L0_", exporting("NEO_L0_ZE_AFFINITY_MASK=0")},
-		{"mask-overridden warning", "mv igdrcl.config", func(f *Facts) { f.intelConfigFiles = []string{"igdrcl.config"} }},
+		{"mask-overridden warning", "mv igdrcl.config", func(f *Facts) {
+			f.intelConfigFiles = []string{"igdrcl.config"}
+		}},
 
-		{"cache-unusable warning", "ACCEL_CACHE_DIR", func(f *Facts) { f.cacheFault = errors.ErrUnsupported }},
+		{"cache-unusable warning", "ACCEL_CACHE_DIR", func(f *Facts) { f.cacheError = errors.ErrUnsupported }},
 		{"no-opencl-headers warning", "apt install opencl-headers", func(f *Facts) { f.hasHeaders = false }},
-		{"no-opencl-headers warning", "-I/cuda/include", func(f *Facts) { f.hasHeaders, f.spareHeaders = false, "/cuda/include" }},
+		{"no-opencl-headers warning", "-I/cuda/include", func(f *Facts) {
+			f.hasHeaders, f.spareHeaders = false, "/cuda/include"
+		}},
 		{"", "", func(f *Facts) { f.hasHeaders, f.hasCompiler = false, false }},
 	} {
 		facts := healthy()
-		c.spoil(&facts)
+		c.change(&facts)
 		findings := Examine(facts)
 		var got []string
 		for _, finding := range findings {
-			if got = append(got, finding.Rule+" "+string(finding.Severity)); finding.Message == "" || finding.Evidence == "" || finding.Fix == "" {
+			got = append(got, finding.Rule+" "+string(finding.Severity))
+			if finding.Message == "" || finding.Evidence == "" || finding.Fix == "" {
 				t.Errorf("a part is missing from %+v", finding)
 			}
 		}
@@ -173,7 +260,7 @@ func TestEachRuleFindsItsFault(t *testing.T) {
 	}
 }
 
-func TestSelectorIsMended(t *testing.T) {
+func TestSelectorIsCorrected(t *testing.T) {
 	for value, want := range map[string]string{
 		"level_zero":                 "level_zero:*",
 		"gpu":                        "*:gpu",
@@ -187,21 +274,21 @@ func TestSelectorIsMended(t *testing.T) {
 		"opencl:fast":                "",
 	} {
 		if _, got := parseSelector(value); got != want {
-			t.Errorf("%q was mended to %q, not %q", value, got, want)
+			t.Errorf("%q was corrected to %q, not %q", value, got, want)
 		}
 	}
 }
 
-// What is offered as the right spelling must itself need no mending.
+// What is offered as the right spelling must itself need no correction.
 func FuzzSelectors(f *testing.F) {
 	for _, value := range []string{"level_zero:gpu:0", "!*:0.*;cuda:acc", "host,opencl:cpu:1", "DeviceName:{{a}},{{"} {
 		f.Add(value)
 	}
 	f.Fuzz(func(t *testing.T, value string) {
 		for _, parse := range []func(string) ([]term, string){parseSelector, parseFilter} {
-			if _, mended := parse(value); mended != "" {
-				if _, again := parse(mended); again != mended {
-					t.Errorf("%q was mended to %q, and that to %q", value, mended, again)
+			if _, corrected := parse(value); corrected != "" {
+				if _, again := parse(corrected); again != corrected {
+					t.Errorf("%q was corrected to %q, and that to %q", value, corrected, again)
 				}
 			}
 		}

@@ -25,19 +25,24 @@ func asOwnerOf(file, command string) string {
 func flawedICDs(f Facts) []Finding {
 	var findings []Finding
 	for _, entry := range f.entries {
-		standsIn := func(other icd.Entry) bool {
-			return other.Flaw == "" && other.Path != "" && other.Path == entry.Path && filepath.Dir(other.File) == filepath.Dir(entry.File)
+		replacesIt := func(other icd.Entry) bool {
+			sameLibrary := other.Path != "" && other.Path == entry.Path
+			return other.Flaw == "" && sameLibrary && filepath.Dir(other.File) == filepath.Dir(entry.File)
 		}
-		if entry.Flaw == "" || entry.IsLoader || slices.ContainsFunc(f.entries, standsIn) {
+		if entry.Flaw == "" || entry.IsLoader || slices.ContainsFunc(f.entries, replacesIt) {
 			continue
 		}
 		fix := "echo " + quote.Word(entry.Library) + " | " + asOwnerOf(entry.File, "tee "+quote.Word(entry.File))
 		if extension := filepath.Ext(entry.File); extension != ".icd" {
-			fix = asOwnerOf(entry.File, "mv -n "+quote.Word(entry.File)+" "+quote.Word(strings.TrimSuffix(entry.File, extension)+".icd"))
+			renamed := strings.TrimSuffix(entry.File, extension) + ".icd"
+			fix = asOwnerOf(entry.File, "mv -n "+quote.Word(entry.File)+" "+quote.Word(renamed))
 		}
 		findings = append(findings, Finding{
-			Rule: "icd-skipped", Severity: Warning, Message: "OpenCL loaders skip " + entry.File,
-			Evidence: entry.Flaw + "; its driver shows only under accel", Fix: fix,
+			Rule:     "icd-skipped",
+			Severity: Warning,
+			Message:  "OpenCL loaders skip " + entry.File,
+			Evidence: entry.Flaw + "; its driver shows only under accel",
+			Fix:      fix,
 		})
 	}
 	return findings
@@ -55,13 +60,17 @@ func repeatedICDs(f Facts) []Finding {
 		if first < 0 {
 			continue
 		}
-		spare, kept := entry.File, f.entries[first].File
+		spare := entry.File
+		kept := f.entries[first].File
 		if slices.Contains(f.links, kept) && !slices.Contains(f.links, spare) { // the link may lead to the other
 			spare, kept = kept, spare
 		}
 		findings = append(findings, Finding{
-			Rule: "icd-repeated", Severity: Warning, Message: spare + " repeats " + filepath.Base(kept),
-			Evidence: "both name " + entry.Path + ", and ocl-icd lists its devices twice", Fix: disable(spare),
+			Rule:     "icd-repeated",
+			Severity: Warning,
+			Message:  spare + " repeats " + filepath.Base(kept),
+			Evidence: "both name " + entry.Path + ", and ocl-icd lists its devices twice",
+			Fix:      disable(spare),
 		})
 	}
 	return findings
@@ -72,9 +81,12 @@ func loaderICDs(f Facts) []Finding {
 	for _, entry := range f.entries {
 		if entry.IsLoader && entry.File != "" {
 			findings = append(findings, Finding{
-				Rule: "icd-names-loader", Severity: Warning, Message: entry.File + " names an OpenCL loader, not a driver",
-				Evidence: "it holds " + entry.Library + ", which hangs a program once OCL_ICD_VENDORS names this directory",
-				Fix:      disable(entry.File),
+				Rule:     "icd-names-loader",
+				Severity: Warning,
+				Message:  entry.File + " names an OpenCL loader, not a driver",
+				Evidence: "it holds " + entry.Library +
+					", which hangs a program once OCL_ICD_VENDORS names this directory",
+				Fix: disable(entry.File),
 			})
 		}
 	}
@@ -85,9 +97,12 @@ func missingICDPaths(f Facts) []Finding {
 	var findings []Finding
 	for _, path := range f.missingICDPaths {
 		findings = append(findings, Finding{
-			Rule: "icd-path-missing", Severity: Warning, Message: "icd_paths names " + path + ", which does not exist",
-			Evidence: "a relative path starts at the profile file that holds it", Fix: "# correct icd_paths in that file",
-			costs: []hardware.DriverKind{hardware.OtherDriver},
+			Rule:     "icd-path-missing",
+			Severity: Warning,
+			Message:  "icd_paths names " + path + ", which does not exist",
+			Evidence: "a relative path starts at the profile file that holds it",
+			Fix:      "# correct icd_paths in that file",
+			affects:  []hardware.DriverKind{hardware.OtherDriver},
 		})
 	}
 	return findings
@@ -98,13 +113,18 @@ func noCPUDriver(f Facts) []Finding {
 		return nil
 	}
 	return []Finding{{
-		Rule: "no-cpu-driver", Severity: Warning, Message: "there is no OpenCL driver for the CPU",
-		Evidence: "OpenCL and SYCL programs have no device to fall back on", Fix: f.obtain(hardware.PoCL),
+		Rule:     "no-cpu-driver",
+		Severity: Warning,
+		Message:  "there is no OpenCL driver for the CPU",
+		Evidence: "OpenCL and SYCL programs have no device to fall back on",
+		Fix:      f.obtain(hardware.PoCL),
 	}}
 }
 
 func poclWithoutSPIRV(f Facts) []Finding {
-	pocl := slices.DeleteFunc(slices.Clone(f.cpu().Routes), func(route hardware.Route) bool { return route.Driver != hardware.PoCL })
+	pocl := slices.DeleteFunc(slices.Clone(f.cpu().Routes), func(route hardware.Route) bool {
+		return route.Driver != hardware.PoCL
+	})
 	if len(pocl) == 0 || slices.ContainsFunc(pocl, func(route hardware.Route) bool { return route.SPIRV }) {
 		return nil
 	}
@@ -113,7 +133,9 @@ func poclWithoutSPIRV(f Facts) []Finding {
 		library += " (version " + version + ")"
 	}
 	return []Finding{{
-		Rule: "pocl-without-spirv", Severity: Warning, Message: "this PoCL cannot run SYCL programs",
+		Rule:     "pocl-without-spirv",
+		Severity: Warning,
+		Message:  "this PoCL cannot run SYCL programs",
 		Evidence: library + " takes no SPIR-V; OpenCL C programs are not affected",
 		Fix:      `conda create -p ~/pocl -c conda-forge pocl-cpu  # then: icd_paths = ["~/pocl/etc/OpenCL/vendors"]`,
 	}}

@@ -18,13 +18,13 @@ import (
 	"github.com/accel/accel/profiles"
 )
 
-// Facts is all that the rules may go by.
+// Facts is all that the rules may read.
 type Facts struct {
 	Env       environ.List
 	Inventory *hardware.Inventory
 	// Unmasked is what shows without the inherited masks. It is nil where that was not asked.
 	Unmasked *hardware.Inventory
-	// GrantedNoGPU is Slurm's word on this job.
+	// GrantedNoGPU means that the scheduler gave this job no GPU.
 	GrantedNoGPU bool
 	// Profiles tells which drivers someone has asked for.
 	Profiles []profiles.Profile
@@ -37,7 +37,7 @@ type Facts struct {
 	// amdTargets holds the ISA of each GPU that ROCm numbers, and amdCPUNodes counts the nodes before them.
 	amdTargets  []string
 	amdCPUNodes int
-	// container, job and wsl hold what gave each away, or "".
+	// container, job and wsl hold the evidence that this process runs in one, or "".
 	container, job, wsl string
 	wslLibraries        bool
 	// distribution holds the ID of os-release, then those that it is like.
@@ -58,13 +58,13 @@ type Facts struct {
 	levelZeroLoader string
 	// recentSYCL is the libsycl of DPC++ 2025 or later that a program would find, or "".
 	recentSYCL string
-	// hostLibcuda is another libcuda than the one that loads, or "". It would load under mendedLibraryPath.
-	hostLibcuda       string
-	mendedLibraryPath []string
+	// hostLibcuda is another libcuda than the one that loads, or "". It would load under fixedLibraryPath.
+	hostLibcuda      string
+	fixedLibraryPath []string
 
 	clashes          []clash
 	intelConfigFiles []string
-	cacheFault       error
+	cacheError       error
 
 	hasCompiler, hasHeaders bool
 	spareHeaders            string
@@ -74,15 +74,19 @@ type Facts struct {
 func Gather(env environ.List, inventory *hardware.Inventory, icdPaths []string) Facts {
 	root := machine.RootOf(env)
 	f := Facts{
-		Env: env, Inventory: inventory, cards: root.Cards(),
+		Env:              env,
+		Inventory:        inventory,
+		cards:            root.Cards(),
 		entries:          icd.Read(icd.Sources(env, icdPaths, icd.Prefixes(env, "")), env),
 		intelConfigFiles: mask.IntelConfigFiles(),
 	}
-	f.missingICDPaths = slices.DeleteFunc(slices.Clone(icdPaths), func(path string) bool { return machine.Root("").Exists(path) })
+	f.missingICDPaths = slices.DeleteFunc(slices.Clone(icdPaths), func(path string) bool {
+		return machine.Root("").Exists(path)
+	})
 	if info, err := os.Stat(env.Get(variables.OpenCLVendors)); err == nil {
 		f.vendorsIsDir = info.IsDir()
 	}
-	_, f.cacheFault = privatedir.Make(privatedir.Candidates(env)[0])
+	_, f.cacheError = privatedir.Make(privatedir.Candidates(env)[0])
 	f.gatherNodes(root)
 	f.gatherICDs()
 	f.gatherLibcuda(root)
@@ -106,7 +110,7 @@ func (f *Facts) gatherICDs() {
 	usual := f.Env.Without(variables.OpenCLVendors, variables.OpenCLFilenames)
 	for _, entry := range icd.Read(icd.Sources(usual, nil, icd.Prefixes(usual, "")), usual) {
 		if entry.Path != "" {
-			f.unregistered[hardware.DriverKind(hardware.DriverIn(entry.Path).Kind)] = entry.File
+			f.unregistered[hardware.DriverIn(entry.Path).Kind] = entry.File
 		}
 	}
 }
@@ -127,14 +131,7 @@ func (f *Facts) gatherSystem(root machine.Root) {
 			f.job = name + " is set"
 		}
 	}
-	if release := root.Text("/proc/sys/kernel/osrelease"); strings.Contains(release, "microsoft-standard") {
-		f.wsl = "the kernel is " + release
-	} else if f.Env.Has("WSL_DISTRO_NAME") {
-		f.wsl = "WSL_DISTRO_NAME is set"
-	} else if root.Exists("/dev/dxg") {
-		f.wsl = "/dev/dxg exists"
-	}
-	f.wslLibraries = root.Exists("/usr/lib/wsl/lib/libdxcore.so")
+	f.gatherWSL(root)
 	for line := range strings.Lines(root.Text("/etc/os-release")) {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
 		switch value = strings.Trim(value, `"'`); name {
@@ -163,7 +160,7 @@ func (f *Facts) gatherRuntimes() {
 	f.hasHIP = linker.FindHIP(dirs) != ""
 }
 
-// gatherConda knows that conda's loader reads its own directory only, and the subdirectories of it.
+// gatherConda finds the drivers that conda's loader misses. It reads only its own directory and those below it.
 func (f *Facts) gatherConda(root machine.Root) {
 	prefix := f.Env.Get("CONDA_PREFIX")
 	if prefix == "" || linker.FindIn("libOpenCL.so.1", []string{prefix + "/lib"}) == "" {
@@ -171,8 +168,10 @@ func (f *Facts) gatherConda(root machine.Root) {
 	}
 	nested, _ := filepath.Glob(prefix + icd.VendorsDir + "/*/*.icd")
 	for _, entry := range f.entries {
-		if filepath.Dir(entry.File) == root.Path(icd.VendorsDir) && entry.Repeats < 0 && entry.Path != "" && !entry.IsLoader &&
-			!slices.ContainsFunc(nested, func(file string) bool { return filepath.Base(file) == filepath.Base(entry.File) }) {
+		inSystemDir := filepath.Dir(entry.File) == root.Path(icd.VendorsDir)
+		isDriver := entry.Repeats < 0 && entry.Path != "" && !entry.IsLoader
+		sameName := func(file string) bool { return filepath.Base(file) == filepath.Base(entry.File) }
+		if inSystemDir && isDriver && !slices.ContainsFunc(nested, sameName) {
 			f.unseenByConda = append(f.unseenByConda, entry.File)
 		}
 	}
@@ -199,7 +198,8 @@ func (f *Facts) gatherHeaders(root machine.Root) {
 			"include", "include/sycl", "linux/include/sycl",
 			"compiler/latest/include", "compiler/latest/include/sycl", "compiler/latest/linux/include/sycl",
 		} {
-			if dir = filepath.Join(prefix, dir); f.spareHeaders == "" && holdsHeaders(dir) {
+			dir = filepath.Join(prefix, dir)
+			if f.spareHeaders == "" && holdsHeaders(dir) {
 				f.spareHeaders = dir
 			}
 		}

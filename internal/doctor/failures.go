@@ -21,23 +21,30 @@ func failedDrivers(f Facts) []Finding {
 	var findings []Finding
 	for _, problem := range f.Inventory.Problems {
 		finding := Finding{
-			Rule: "driver-failed", Severity: Error, Message: problem.Source + " " + problem.Cause,
-			Evidence: fmt.Sprintf("%s was asked alone through %s; a program that loads it meets the same", problem.Library, problem.API),
+			Rule:     "driver-failed",
+			Severity: Error,
+			Message:  problem.Source + " " + problem.Cause,
+			Evidence: fmt.Sprintf("%s was asked alone through %s; a program that loads it meets the same",
+				problem.Library, problem.API),
 		}
-		denied, names := f.denialThatCosts(problem.Kind), f.masksThatBreak(problem)
+		denied := f.denialAffecting(problem.Kind)
+		names := f.masksThatBreak(problem)
 		malformed := len(names) > 0 && problem.Kind == hardware.IntelGPU && len(malformedIntelMask(f)) > 0
 		switch {
 		case malformed, problem.API == hardware.HIP && denied != nil:
 			continue // another rule names the cause
 		case problem.API == hardware.HIP:
-			finding.Evidence, finding.Fix = "ROCm gives up on a node that exists and cannot be opened", "# see `ls -l /dev/kfd /dev/dri`"
+			finding.Evidence = "ROCm gives up on a node that exists and cannot be opened"
+			finding.Fix = "# see `ls -l /dev/kfd /dev/dri`"
 		case len(names) > 0:
 			finding.Evidence = "it works without " + strings.Join(names, " and ")
-			finding.Fix, finding.costs = "# correct the mask: each entry must name a device, and none twice", []hardware.DriverKind{problem.Kind}
+			finding.Fix = "# correct the mask: each entry must name a device, and none twice"
+			finding.affects = []hardware.DriverKind{problem.Kind}
 		case problem.API == hardware.CUDA && mismatchesKernel(problem):
 			f.blameLibcuda(&finding)
 		case denied != nil:
-			finding.Evidence, finding.Fix = denied.Message+", which this driver needs", denied.Fix
+			finding.Evidence = denied.Message + ", which this driver needs"
+			finding.Fix = denied.Fix
 		default:
 			f.adviseOnFailure(&finding, problem)
 		}
@@ -73,21 +80,24 @@ func (f Facts) adviseOnFailure(finding *Finding, problem hardware.Problem) {
 	if i := slices.IndexFunc(f.entries, func(entry icd.Entry) bool { return entry.Name() == problem.Source }); i >= 0 {
 		entry = f.entries[i]
 	}
-	lacksLibrary := strings.HasPrefix(problem.Cause, "cannot be loaded:") && strings.Contains(problem.Cause, "No such file")
+	lacksLibrary := strings.HasPrefix(problem.Cause, "cannot be loaded:") &&
+		strings.Contains(problem.Cause, "No such file")
 	switch {
 	case entry.Err != nil:
 		finding.Evidence = "an .icd file should hold one line, the name of a library"
-		finding.Fix, finding.disables = disable(entry.File)+"  # or write that line into it", true
+		finding.Fix = disable(entry.File) + "  # or write that line into it"
+		finding.disables = true
 		if errors.Is(entry.Err, os.ErrPermission) {
-			finding.Evidence, finding.disables = "loaders skip a file that the user cannot read", false
+			finding.Evidence = "loaders skip a file that the user cannot read"
+			finding.disables = false
 			finding.Fix = asOwnerOf(entry.File, "chmod a+r "+quote.Word(entry.File))
 		}
 	case lacksLibrary && (entry.Path != "" || problem.API != hardware.OpenCL):
 		finding.Fix = "# install the library that it lacks, or put that on LD_LIBRARY_PATH"
 	case timedOut(problem):
 		finding.Fix = "ACCEL_PROBE_TIMEOUT=2m accel doctor  # it may only be slow; if it hangs then too, reinstall it"
-	case problem.Kind == hardware.NVIDIA && problem.API != hardware.CUDA && slices.ContainsFunc(f.Inventory.Problems, mismatchesKernel):
-		finding.Fix = "# mend libcuda first: this driver stands on it"
+	case f.dependsOnBrokenLibcuda(problem):
+		finding.Fix = "# fix libcuda first: this driver depends on it"
 	case strings.Contains(problem.Cause, "cuInit returned 802"):
 		finding.Fix = "sudo systemctl start nvidia-fabricmanager  # on the host; GPUs behind an NVSwitch wait for it"
 	case f.mayServe(problem.Kind) && strings.HasPrefix(problem.Cause, "failed:"):
@@ -97,21 +107,25 @@ func (f Facts) adviseOnFailure(finding *Finding, problem hardware.Problem) {
 	case f.mayServe(problem.Kind) || f.askedFor(problem.Kind, problem.Source):
 		finding.Fix = "# reinstall it"
 	case entry.File != "":
-		finding.Fix, finding.disables = disable(entry.File)+"  # or reinstall the driver", true
+		finding.Fix = disable(entry.File) + "  # or reinstall the driver"
+		finding.disables = true
 	default:
-		finding.Fix = fmt.Sprintf("# reinstall it, or put this at the top of a profile file: skip_drivers = [%q]", filepath.Base(problem.Source))
+		finding.Fix = fmt.Sprintf("# reinstall it, or put this at the top of a profile file: skip_drivers = [%q]",
+			filepath.Base(problem.Source))
 	}
 }
 
-// mayServe tells a vendor's own driver whose GPUs may be here, or on another node that shares these files.
+// mayServe recognises a vendor's own driver whose GPUs may be here, or on another node that shares these files.
 func (f Facts) mayServe(kind hardware.DriverKind) bool {
-	return hardware.DriverOf(kind).VendorID != 0 && (len(f.cardsOf(kind)) > 0 || f.everReached(kind) || f.confined() || f.wsl != "")
+	mayHaveCards := len(f.cardsOf(kind)) > 0 || f.everReached(kind) || f.confined() || f.wsl != ""
+	return hardware.DriverOf(kind).VendorID != 0 && mayHaveCards
 }
 
 // askedFor reports whether a profile in one of the user's or the site's files names a driver.
 func (f Facts) askedFor(kind hardware.DriverKind, file string) bool {
 	return slices.ContainsFunc(f.Profiles, func(profile profiles.Profile) bool {
-		return profile.File != "" && (profile.Asks("driver", string(kind)) || profile.Asks("driver", filepath.Base(file)))
+		namesIt := profile.Asks("driver", string(kind)) || profile.Asks("driver", filepath.Base(file))
+		return profile.File != "" && namesIt
 	})
 }
 
@@ -123,8 +137,11 @@ func emptyPlatforms(f Facts) []Finding {
 				continue
 			}
 			finding := Finding{
-				Rule: "empty-platform", Severity: Warning, Message: fmt.Sprintf("the OpenCL platform %q has no devices", platform),
-				Evidence:    "it comes from " + driver.Library + ", and a program that takes the first platform may land on it",
+				Rule:     "empty-platform",
+				Severity: Warning,
+				Message:  fmt.Sprintf("the OpenCL platform %q has no devices", platform),
+				Evidence: "it comes from " + driver.Library +
+					", and a program that takes the first platform may land on it",
 				onlyIfNamed: driver.Kind,
 			}
 			f.adviseOnEmpty(&finding, driver)
@@ -134,14 +151,14 @@ func emptyPlatforms(f Facts) []Finding {
 	return findings
 }
 
-// emptyForAReason tells a driver that a mask, a denied node or the scheduler keeps from its devices.
+// emptyForAReason recognises a driver that a mask, a denied node or the scheduler keeps from its devices.
 func (f Facts) emptyForAReason(driver hardware.Driver) bool {
 	if f.Unmasked != nil && listsAny(driver, f.Unmasked) && !listsAny(driver, f.Inventory) {
 		return true
 	}
 	withheld := func(card machine.Card) bool { return f.notGiven(card) || isPassedThrough(card) || f.mayBeMasked(card) }
 	cards := f.cardsOf(driver.Kind)
-	return f.denialThatCosts(driver.Kind) != nil ||
+	return f.denialAffecting(driver.Kind) != nil ||
 		len(cards) > 0 && !slices.ContainsFunc(cards, func(card machine.Card) bool { return !withheld(card) })
 }
 
@@ -161,16 +178,20 @@ func (f Facts) adviseOnEmpty(finding *Finding, driver hardware.Driver) {
 		finding.Fix = "export RUSTICL_ENABLE=" + f.mesaDrivers()
 	case driver.Kind == hardware.Rusticl:
 		finding.Evidence = "rusticl finds no device for " + f.setting(variables.RusticlDevices)
-		if finding.Fix = "export RUSTICL_ENABLE=" + f.mesaDrivers(); f.Env.Get(variables.RusticlDevices) == f.mesaDrivers() {
+		finding.Fix = "export RUSTICL_ENABLE=" + f.mesaDrivers()
+		if f.Env.Get(variables.RusticlDevices) == f.mesaDrivers() {
 			finding.Fix = "# this Mesa was built without that driver, or is too old for the GPU: install a newer one"
 		}
 	case driver.Kind == hardware.PoCL && f.Env.Has(variables.PoCLDevices):
-		finding.Evidence, finding.Fix = "this PoCL knows none of "+f.setting(variables.PoCLDevices), "unset POCL_DEVICES"
-		finding.costs = []hardware.DriverKind{hardware.PoCL}
+		finding.Evidence = "this PoCL knows none of " + f.setting(variables.PoCLDevices)
+		finding.Fix = "unset POCL_DEVICES"
+		finding.affects = []hardware.DriverKind{hardware.PoCL}
 	case spare && driver.Kind != hardware.PoCL && driver.Kind != hardware.IntelCPU:
-		finding.Fix, finding.disables = disable(file), true
+		finding.Fix = disable(file)
+		finding.disables = true
 	default:
-		finding.Fix = "# if it should list a device, mend the other findings or update it; `accel run` hides it from programs"
+		finding.Fix = "# if it should list a device, fix the other findings or update it; " +
+			"`accel run` hides it from programs"
 	}
 }
 
@@ -180,7 +201,7 @@ func (f Facts) mesaDrivers() string {
 	for _, card := range f.cards {
 		name := hardware.GPUFamily(card.VendorID).MesaDriver
 		// Mesa cannot drive a card that NVIDIA's own kernel driver holds.
-		if card.KernelDriver == name || hasKernelDriver(card) && driverOf(card) != hardware.NVIDIA {
+		if card.KernelDriver == name || card.IsBound() && driverOf(card) != hardware.NVIDIA {
 			names = append(names, name)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/accel/accel/internal/quote"
 )
 
-// withoutGraphics is the inventory that the rules of compute go by. A card that only Vulkan reaches is still unreached to them.
+// withoutGraphics is the inventory that the compute rules see. To them, a card that only Vulkan lists is unreached.
 func withoutGraphics(whole *hardware.Inventory) *hardware.Inventory {
 	if whole == nil {
 		return nil
@@ -20,8 +20,12 @@ func withoutGraphics(whole *hardware.Inventory) *hardware.Inventory {
 			inventory.Devices = append(inventory.Devices, device)
 		}
 	}
-	inventory.Drivers = slices.DeleteFunc(slices.Clone(whole.Drivers), func(driver hardware.Driver) bool { return driver.API.IsGraphics() })
-	inventory.Problems = slices.DeleteFunc(slices.Clone(whole.Problems), func(problem hardware.Problem) bool { return problem.API.IsGraphics() })
+	inventory.Drivers = slices.DeleteFunc(slices.Clone(whole.Drivers), func(driver hardware.Driver) bool {
+		return driver.API.IsGraphics()
+	})
+	inventory.Problems = slices.DeleteFunc(slices.Clone(whole.Problems), func(problem hardware.Problem) bool {
+		return problem.API.IsGraphics()
+	})
 	return &inventory
 }
 
@@ -30,9 +34,12 @@ func failedGraphicsDrivers(f Facts) []Finding {
 	for _, problem := range f.Inventory.Problems {
 		if problem.API.IsGraphics() {
 			findings = append(findings, Finding{
-				Rule: "graphics-driver-failed", Severity: Warning, Message: problem.Source + " " + problem.Cause,
-				Evidence: "accel counts none of its devices in " + string(problem.API) + ", and compute is not affected",
-				Fix:      "# reinstall the package that holds " + quote.Word(problem.Source),
+				Rule:     "graphics-driver-failed",
+				Severity: Warning,
+				Message:  problem.Source + " " + problem.Cause,
+				Evidence: "accel counts none of its devices in " + string(problem.API) +
+					", and compute is not affected",
+				Fix: "# reinstall the package that holds " + quote.Word(problem.Source),
 			})
 		}
 	}
@@ -50,9 +57,13 @@ func gpusWithoutVulkan(f Facts) []Finding {
 		})
 		if lacking >= 0 && hasSoftware {
 			findings = append(findings, Finding{
-				Rule: "gpu-without-vulkan", Severity: Warning, Message: "no Vulkan driver reaches " + f.Inventory.Devices[lacking].Name,
-				Evidence: "a Vulkan program that is started on it gets another device, such as the CPU; a card made for compute may have none",
-				Fix:      "# install " + vendor.Name + "'s Vulkan driver if it has one, or hide the rest: accel run --graphics strict",
+				Rule:     "gpu-without-vulkan",
+				Severity: Warning,
+				Message:  "no Vulkan driver reaches " + f.Inventory.Devices[lacking].Name,
+				Evidence: "a Vulkan program that is started on it gets another device, such as the CPU; " +
+					"a card made for compute may have none",
+				Fix: "# install " + vendor.Name + "'s Vulkan driver if it has one, or hide the rest: " +
+					"accel run --graphics strict",
 			})
 		}
 	}

@@ -21,7 +21,9 @@ func oldLevelZeroLoader(f Facts) []Finding {
 		return nil
 	}
 	return []Finding{{
-		Rule: "old-level-zero-loader", Severity: Warning, Message: "the Level Zero loader is too old for the DPC++ beside it",
+		Rule:     "old-level-zero-loader",
+		Severity: Warning,
+		Message:  "the Level Zero loader is too old for the DPC++ beside it",
 		Evidence: f.recentSYCL + " would use " + f.levelZeroLoader + ", and DPC++ 2025 crashes on version 1.8",
 		Fix:      "conda install -c conda-forge level-zero  # or put any newer libze_loader.so.1 on LD_LIBRARY_PATH",
 	}}
@@ -33,8 +35,11 @@ func emptyAltDrivers(f Facts) []Finding {
 		return nil
 	}
 	return []Finding{{
-		Rule: "empty-alt-drivers", Severity: Error, Message: name + " is set and empty",
-		Evidence: "the Level Zero loader crashes on that", Fix: "unset " + name,
+		Rule:     "empty-alt-drivers",
+		Severity: Error,
+		Message:  name + " is set and empty",
+		Evidence: "the Level Zero loader crashes on that",
+		Fix:      "unset " + name,
 	}}
 }
 
@@ -43,17 +48,21 @@ func condaMissesSystemDrivers(f Facts) []Finding {
 		return nil
 	}
 	return []Finding{{
-		Rule: "conda-misses-drivers", Severity: Warning, Message: "this conda environment's OpenCL loader does not see the system's drivers",
-		Evidence: "it reads only " + f.Env.Get("CONDA_PREFIX") + icd.VendorsDir + ", and so misses " + strings.Join(f.unseenByConda, ", "),
-		Fix:      "conda install -c conda-forge ocl-icd-system",
+		Rule:     "conda-misses-drivers",
+		Severity: Warning,
+		Message:  "this conda environment's OpenCL loader does not see the system's drivers",
+		Evidence: "it reads only " + f.Env.Get("CONDA_PREFIX") + icd.VendorsDir + ", and so misses " +
+			strings.Join(f.unseenByConda, ", "),
+		Fix: "conda install -c conda-forge ocl-icd-system",
 	}}
 }
 
 func ignoredFilenames(f Facts) []Finding {
 	var only []string
 	for i, entry := range f.entries {
-		if entry.Setting == variables.OpenCLFilenames && entry.Path != "" && entry.Repeats < 0 &&
-			!slices.ContainsFunc(f.entries, func(other icd.Entry) bool { return other.Repeats == i && other.File != "" }) {
+		isFileForIt := func(other icd.Entry) bool { return other.Repeats == i && other.File != "" }
+		namedHere := entry.Setting == variables.OpenCLFilenames && entry.Path != "" && entry.Repeats < 0
+		if namedHere && !slices.ContainsFunc(f.entries, isFileForIt) {
 			only = append(only, entry.Path)
 		}
 	}
@@ -66,28 +75,40 @@ func ignoredFilenames(f Facts) []Finding {
 		dir = f.Env.Get(variables.OpenCLVendors)
 	}
 	file := filepath.Join(dir, stem+".icd")
-	if slices.ContainsFunc(f.entries, func(entry icd.Entry) bool { return entry.File == file }) { // it registers another driver
+	nameIsTaken := slices.ContainsFunc(f.entries, func(entry icd.Entry) bool { return entry.File == file })
+	if nameIsTaken {
 		file = filepath.Join(dir, stem+"-2.icd")
 	}
 	return []Finding{{
-		Rule: "filenames-ignored", Severity: Warning, Message: "programs will differ in whether they see the drivers of OCL_ICD_FILENAMES",
-		Evidence: "Khronos's and NVIDIA's loaders honour it, ocl-icd ignores it, and no .icd file names " + strings.Join(only, ", "),
-		Fix:      "echo " + quote.Word(only[0]) + " | " + asOwnerOf(file, "tee "+quote.Word(file)),
+		Rule:     "filenames-ignored",
+		Severity: Warning,
+		Message:  "programs will differ in whether they see the drivers of OCL_ICD_FILENAMES",
+		Evidence: "Khronos's and NVIDIA's loaders honour it, ocl-icd ignores it, and no .icd file names " +
+			strings.Join(only, ", "),
+		Fix: "echo " + quote.Word(only[0]) + " | " + asOwnerOf(file, "tee "+quote.Word(file)),
 	}}
 }
 
 func unportableVendors(f Facts) []Finding {
 	const name = variables.OpenCLVendors
 	value, set := f.Env.Lookup(name)
-	finding := Finding{Rule: "vendors-unportable", Severity: Warning, Message: f.setting(name) + " works with ocl-icd only", Fix: "unset " + name}
+	finding := Finding{
+		Rule:     "vendors-unportable",
+		Severity: Warning,
+		Message:  f.setting(name) + " works with ocl-icd only",
+		Fix:      "unset " + name,
+	}
 	switch {
 	case !set, f.vendorsIsDir && strings.HasSuffix(value, "/"):
 		return nil
 	case f.vendorsIsDir:
-		finding.Evidence, finding.Fix = "NVIDIA's and AMD's loaders find nothing without a slash at its end", "export "+name+"="+quote.Word(value+"/")
+		finding.Evidence = "NVIDIA's and AMD's loaders find nothing without a slash at its end"
+		finding.Fix = "export " + name + "=" + quote.Word(value+"/")
 	case value != "" && !slices.ContainsFunc(f.entries, func(entry icd.Entry) bool { return entry.Setting == name }):
-		finding.Rule, finding.Message = "vendors-missing", f.setting(name)+" hides every OpenCL driver"
-		finding.Evidence, finding.costs = "there is no such directory", []hardware.DriverKind{hardware.OtherDriver}
+		finding.Rule = "vendors-missing"
+		finding.Message = f.setting(name) + " hides every OpenCL driver"
+		finding.Evidence = "there is no such directory"
+		finding.affects = []hardware.DriverKind{hardware.OtherDriver}
 	default:
 		finding.Evidence = "the other loaders take nothing but a directory"
 	}

@@ -1,124 +1,127 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/mask"
-	"github.com/accel/accel/internal/pciid"
 	"github.com/accel/accel/internal/quote"
 )
 
-func malformedIntelMask(f Facts) []Finding {
-	if mask.IntelWellFormed(f.Env.Get(mask.Intel)) {
+// parsedMask is a mask as one vendor's driver takes it.
+type parsedMask struct {
+	name string
+	kind hardware.DriverKind
+	// present counts the devices without any mask, and shown those that this one leaves.
+	present, shown int
+	// entries are distinct, and valid holds those of them that name a device.
+	entries, valid []string
+}
+
+// read parses a mask. names reports whether an entry names a device.
+func (f Facts) read(name string, kind hardware.DriverKind, present, shown int, names func(string) bool) parsedMask {
+	r := parsedMask{name: name, kind: kind, present: present, shown: shown}
+	for _, entry := range mask.Entries(strings.TrimSuffix(f.Env.Get(name), ",")) {
+		if slices.Contains(r.entries, entry) {
+			continue
+		}
+		r.entries = append(r.entries, entry)
+		if names(entry) {
+			r.valid = append(r.valid, entry)
+		}
+	}
+	return r
+}
+
+// fallsShort reports whether the mask leaves fewer devices than it names, as when a repeated entry ends the list.
+// Intel's is not counted, since several of its entries may name one card.
+func (r parsedMask) fallsShort() bool {
+	return len(r.valid) < len(r.entries) || r.kind != hardware.IntelGPU && r.shown < len(r.entries)
+}
+
+func routesOf(inventory *hardware.Inventory, kind hardware.DriverKind) []hardware.Route {
+	var routes []hardware.Route
+	for _, device := range inventory.Devices {
+		routes = append(routes, device.Routes...)
+	}
+	return slices.DeleteFunc(routes, func(route hardware.Route) bool { return route.Driver != kind })
+}
+
+// parsedMasks leaves the masks that count inside ROCr's to stackedAMDMasks.
+func (f Facts) parsedMasks() []parsedMask {
+	parsedMasks := []parsedMask{f.readCUDA(), f.readAMD(mask.ROCR)}
+	value := f.Env.Get(mask.Intel)
+	if mask.IntelRestricts(value) && mask.IntelWellFormed(value) && f.Inventory.IntelConfigFile == "" {
+		parsedMasks = slices.Insert(parsedMasks, 0, f.readIntel())
+	}
+	if !f.Env.Has(mask.ROCR) {
+		parsedMasks = append(parsedMasks, f.readAMD(mask.HIP), f.readAMD(mask.Ordinal))
+	}
+	if !f.Env.Has(mask.ROCR) && !f.Env.Has(mask.HIP) && !f.hasNVIDIA() && !hidesOnPurpose(f.Env.Get(mask.CUDA)) {
+		parsedMasks = append(parsedMasks, f.readAMD(mask.CUDA))
+	}
+	return slices.DeleteFunc(parsedMasks, func(r parsedMask) bool { return !f.Env.Has(r.name) || r.present == 0 })
+}
+
+func hidesOnPurpose(value string) bool {
+	return slices.Contains([]string{"", "-1", mask.Nothing, "NoDevFiles"}, value) // the last is an older Slurm's
+}
+
+func masksOutOfRange(f Facts) []Finding {
+	if f.Unmasked == nil {
 		return nil
 	}
-	finding := Finding{
-		Rule: "mask-malformed", Severity: Warning, Message: f.setting(mask.Intel) + " would abort Intel's GPU driver",
-		Evidence: "it takes only numbers, as in 0,1 or 0.1", Fix: "unset " + mask.Intel,
+	var findings []Finding
+	for _, r := range f.parsedMasks() {
+		finding := Finding{Fix: f.unmask(r.name, r.present), affects: []hardware.DriverKind{r.kind}}
+		switch {
+		case hidesOnPurpose(f.Env.Get(r.name)):
+			finding.Rule = "mask-hides-all"
+			finding.Severity = Warning
+			finding.Message = fmt.Sprintf("%s hides every %s device", f.setting(r.name), r.kind)
+			finding.Evidence = fmt.Sprintf("without it there are %d", r.present)
+		case r.fallsShort() && (r.shown > 0 || !f.copiedForAnotherVendor(r.name, r.kind)):
+			finding.Rule = "mask-out-of-range"
+			finding.Severity = Error
+			finding.Message = f.setting(r.name) + " names a device that is not there"
+			finding.Evidence = fmt.Sprintf("it names %d and leaves %d; without it there are %d, counted from 0",
+				len(r.entries), r.shown, r.present)
+			finding.Fix = cmp.Or(f.correction(r), finding.Fix)
+		default:
+			continue
+		}
+		findings = append(findings, finding)
 	}
-	if slices.Contains(f.Inventory.Vendors, pciid.Intel) {
-		finding.Severity, finding.Fix, finding.costs = Error, f.lift(mask.Intel, 0), []hardware.DriverKind{hardware.IntelGPU}
-	}
-	return []Finding{finding}
+	return findings
 }
 
-// hipMask is the one that HIP reads.
-func (f Facts) hipMask() string {
-	if f.Env.Has(mask.HIP) {
-		return mask.HIP
+// correction returns the command that makes a mask name what it was meant to, or "". It never adds another job's GPU.
+func (f Facts) correction(r parsedMask) string {
+	granted := cmp.Or(f.Env.Get("SLURM_GPUS_ON_NODE"), strconv.Itoa(len(r.entries)))
+	switch {
+	case f.confined() && len(r.entries) == r.present && granted == strconv.Itoa(r.present):
+		return "export " + r.name + "=" + firstIndices(r.present) +
+			"  # the GPUs that were given are numbered from 0 here"
+	case len(r.valid) > 0:
+		return "export " + r.name + "=" + quote.Word(strings.Join(r.valid, ","))
 	}
-	return mask.CUDA
+	return ""
 }
 
-// unstack returns the command that makes a mask leave all the AMD GPUs that ROCr does, and touches no NVIDIA GPU.
-func (f Facts) unstack(name string, left int) string {
-	if name == mask.CUDA && f.hasNVIDIA() || name == mask.HIP && f.Env.Has(mask.CUDA) {
-		return "export " + mask.HIP + "=" + firstIndices(left) + "  # HIP then ignores " + mask.CUDA
+// unmask returns the command that makes a mask hide nothing. In a job it offers none: the mask may be all that guards
+// the other jobs' GPUs.
+func (f Facts) unmask(name string, present int) string {
+	switch {
+	case f.job != "":
+		return "# in a job, leave " + name + " as the scheduler sets it, and ask the scheduler for the GPUs"
+	case name == mask.HIP && f.Env.Has(mask.CUDA): // without its own, HIP would read that
+		return "export " + name + "=" + firstIndices(present)
 	}
 	return "unset " + name
 }
 
-func stackedAMDMasks(f Facts) []Finding {
-	amd := mask.AMD(f.Inventory.AMDUUIDs)
-	left := amd.ROCrView(f.Env)
-	if !f.Env.Has(mask.ROCR) || len(left) == 0 {
-		return nil
-	}
-	var findings []Finding
-	for name, view := range map[string][]int{f.hipMask(): amd.HIPView(f.Env), mask.Ordinal: amd.OpenCLView(f.Env)} {
-		value := f.Env.Get(name)
-		named := len(slices.Compact(slices.Sorted(slices.Values(mask.Entries(strings.TrimSuffix(value, ","))))))
-		leaves := fmt.Sprintf("leaves %d of its %d AMD GPUs", len(view), len(left))
-		finding := Finding{
-			Rule: "masks-stack", Severity: Error, Fix: f.unstack(name, len(left)),
-			Message:  f.setting(name) + " stacks on " + f.setting(mask.ROCR) + ", and " + leaves,
-			Evidence: "it counts from 0 among those that " + mask.ROCR + " leaves",
-		}
-		switch {
-		case !f.Env.Has(name), hidesOnPurpose(value) && name == mask.CUDA:
-			continue
-		case hidesOnPurpose(value):
-			finding.Rule, finding.Severity = "mask-hides-all", Warning
-		case len(view) >= named:
-			continue
-		}
-		if len(amd.Allocation(f.Env)) < len(left) {
-			finding.costs = []hardware.DriverKind{hardware.ROCm}
-		}
-		findings = append(findings, finding)
-	}
-	slices.SortFunc(findings, func(a, b Finding) int { return strings.Compare(a.Message, b.Message) })
-	return findings
-}
-
-// cudaMaskOnAMD is about a mask that was probably written for NVIDIA's GPUs alone.
-func cudaMaskOnAMD(f Facts) []Finding {
-	amd := mask.AMD(f.Inventory.AMDUUIDs)
-	left, view := amd.ROCrView(f.Env), amd.HIPView(f.Env)
-	if f.hipMask() != mask.CUDA || len(view) == len(left) {
-		return nil
-	}
-	reported := func(finding Finding) bool {
-		aboutAMD := finding.Rule == "masks-stack" || slices.Contains(finding.costs, hardware.ROCm)
-		return strings.HasPrefix(finding.Message, mask.CUDA) && aboutAMD
-	}
-	if slices.ContainsFunc(slices.Concat(stackedAMDMasks(f), masksOutOfRange(f)), reported) {
-		return nil
-	}
-	finding := Finding{
-		Rule: "cuda-mask-hides-amd", Severity: Warning, costs: []hardware.DriverKind{hardware.ROCm},
-		Message:  fmt.Sprintf("%s hides AMD GPUs from HIP: it leaves %d of %d", f.setting(mask.CUDA), len(view), len(left)),
-		Evidence: "HIP reads CUDA's mask while " + mask.HIP + " is not set",
-		Fix:      "export " + mask.HIP + "=" + firstIndices(len(left)) + "  # unless they are meant to be hidden",
-	}
-	if f.job != "" && !f.Env.Has(mask.ROCR) { // then it is the allocation
-		finding.Fix, finding.hintOnly = f.lift(mask.CUDA, len(left)), len(view) > 0
-	}
-	return []Finding{finding}
-}
-
-func overriddenIntelMask(f Facts) []Finding {
-	if !slices.Contains(f.Inventory.Vendors, pciid.Intel) {
-		return nil
-	}
-	var findings []Finding
-	for _, name := range mask.IntelOverrides(mask.Intel) {
-		if f.Env.Has(name) {
-			findings = append(findings, Finding{
-				Rule: "mask-overridden", Severity: Warning, Message: f.setting(name) + " overrides " + mask.Intel,
-				Evidence: "from version 23.35, Intel's driver prefers the prefixed name; accel removes it", Fix: "unset " + name,
-			})
-		}
-	}
-	for _, file := range f.intelConfigFiles {
-		findings = append(findings, Finding{
-			Rule: "mask-overridden", Severity: Warning, Message: "the file " + file + " in the working directory overrides " + mask.Intel,
-			Evidence: "Intel's driver reads its settings from that file in place of the environment",
-			Fix:      "mv " + quote.Word(file) + " " + quote.Word(file+".disabled"),
-		})
-	}
-	return findings
-}
+func firstIndices(count int) string { return strings.Join(mask.Indices(count), ",") }

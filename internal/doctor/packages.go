@@ -16,25 +16,76 @@ func (f Facts) obtain(kind hardware.DriverKind) string {
 	return f.install(string(kind))
 }
 
+// packages names the same software in each kind of distribution. A name is "" where none is known.
+type packages struct{ description, debian, fedora, arch, suse string }
+
+var knownPackages = map[string]packages{
+	"pocl": {
+		description: "PoCL",
+		debian:      "pocl-opencl-icd",
+		fedora:      "pocl",
+		arch:        "pocl",
+		suse:        "pocl",
+	},
+	"intel-gpu": {
+		description: "Intel's compute runtime",
+		debian:      "intel-opencl-icd libze1",
+		fedora:      "intel-compute-runtime",
+		arch:        "intel-compute-runtime level-zero-loader",
+		suse:        "intel-opencl",
+	},
+	"level-zero-loader": {
+		description: "the Level Zero loader",
+		debian:      "libze1",
+		fedora:      "oneapi-level-zero",
+		arch:        "level-zero-loader",
+		suse:        "level-zero",
+	},
+	"level-zero-driver": {
+		description: "Intel's Level Zero driver",
+		debian:      "libze-intel-gpu1  # on Debian 12: intel-opencl-icd",
+		fedora:      "intel-level-zero",
+		arch:        "intel-compute-runtime",
+		suse:        "libze_intel_gpu1",
+	},
+	"nvidia": {
+		description: "NVIDIA's driver",
+		debian:      "nvidia-driver libcuda1 nvidia-opencl-icd",
+		fedora:      "akmod-nvidia xorg-x11-drv-nvidia-cuda",
+		arch:        "nvidia-open opencl-nvidia",
+	},
+	"rocm": {
+		description: "ROCm",
+		debian:      "rocm-opencl-icd  # from Debian 13 and Ubuntu 24.04",
+		fedora:      "rocm-opencl rocm-hip",
+		arch:        "rocm-opencl-runtime rocm-hip-runtime",
+	},
+	"rusticl": {
+		description: "Mesa's OpenCL drivers",
+		debian:      "mesa-opencl-icd",
+		fedora:      "mesa-libOpenCL",
+		arch:        "opencl-mesa",
+		suse:        "Mesa-libRusticlOpenCL",
+	},
+	"clover": {
+		description: "a Mesa that still has Clover",
+		debian:      "mesa-opencl-icd",
+	},
+	"headers": {
+		description: "the OpenCL headers",
+		debian:      "opencl-headers",
+		fedora:      "opencl-headers",
+		arch:        "opencl-headers",
+		suse:        "opencl-headers",
+	},
+	"intel-fpga-emu": {
+		description: "Intel's OpenCL CPU runtime of 2024.1 or before",
+	},
+}
+
 // install is the command that installs something on this distribution, or a comment that says what to look for.
 func (f Facts) install(what string) string {
-	type packages struct{ debian, fedora, arch, suse, otherwise string }
-	known := map[string]packages{
-		"pocl":              {"pocl-opencl-icd", "pocl", "pocl", "pocl", "PoCL"},
-		"intel-gpu":         {"intel-opencl-icd libze1", "intel-compute-runtime", "intel-compute-runtime level-zero-loader", "intel-opencl", "Intel's compute runtime"},
-		"level-zero-loader": {"libze1", "oneapi-level-zero", "level-zero-loader", "level-zero", "the Level Zero loader"},
-		"level-zero-driver": {
-			"libze-intel-gpu1  # on Debian 12: intel-opencl-icd", "intel-level-zero", "intel-compute-runtime", "libze_intel_gpu1",
-			"Intel's Level Zero driver",
-		},
-		"nvidia":  {"nvidia-driver libcuda1 nvidia-opencl-icd", "akmod-nvidia xorg-x11-drv-nvidia-cuda", "nvidia-open opencl-nvidia", "", "NVIDIA's driver"},
-		"rocm":    {"rocm-opencl-icd  # from Debian 13 and Ubuntu 24.04", "rocm-opencl rocm-hip", "rocm-opencl-runtime rocm-hip-runtime", "", "ROCm"},
-		"rusticl": {"mesa-opencl-icd", "mesa-libOpenCL", "opencl-mesa", "Mesa-libRusticlOpenCL", "Mesa's OpenCL drivers"},
-		"clover":  {"mesa-opencl-icd", "", "", "", "a Mesa that still has Clover"},
-		"headers": {"opencl-headers", "opencl-headers", "opencl-headers", "opencl-headers", "the OpenCL headers"},
-
-		"intel-fpga-emu": {otherwise: "Intel's OpenCL CPU runtime of 2024.1 or before"},
-	}[what]
+	known := knownPackages[what]
 	if what == "intel-cpu" {
 		return "conda install -c conda-forge intel-opencl-rt"
 	}
@@ -53,5 +104,5 @@ func (f Facts) install(what string) string {
 			return "sudo zypper install " + known.suse
 		}
 	}
-	return "# install " + known.otherwise
+	return "# install " + known.description
 }

@@ -1,8 +1,8 @@
 package doctor
 
 import (
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/accel/accel/internal/hardware"
@@ -19,8 +19,11 @@ func bothSYCLVariables(f Facts) []Finding {
 		return nil
 	}
 	return []Finding{{
-		Rule: "both-sycl-variables", Severity: Error, Message: variables.SYCLSelector + " and " + variables.SYCLFilter + " are both set",
-		Evidence: "DPC++ 2023 and 2024 throw when they are, even if the two agree", Fix: "unset " + variables.SYCLFilter,
+		Rule:     "both-sycl-variables",
+		Severity: Error,
+		Message:  variables.SYCLSelector + " and " + variables.SYCLFilter + " are both set",
+		Evidence: "DPC++ 2023 and 2024 throw when they are, even if the two agree",
+		Fix:      "unset " + variables.SYCLFilter,
 	}}
 }
 
@@ -30,17 +33,22 @@ func badSelector(f Facts) []Finding {
 		return nil
 	}
 	finding := Finding{Severity: Error, Fix: "unset " + variables.SYCLSelector}
-	terms, mended := parseSelector(value)
+	terms, corrected := parseSelector(value)
 	switch {
 	case strings.Trim(value, " ,;") == "":
-		finding.Rule, finding.Message = "selector-empty", variables.SYCLSelector+" is set and empty"
+		finding.Rule = "selector-empty"
+		finding.Message = variables.SYCLSelector + " is set and empty"
 		finding.Evidence = "DPC++ 2024 and 2025 throw on that, and 2023 lists no device"
-	case !strings.EqualFold(mended, strings.TrimRight(value, ",;")): // DPC++ passes over a separator at the end
-		finding.Rule, finding.Message = "selector-malformed", f.setting(variables.SYCLSelector)+" is malformed"
-		finding.Evidence = "each term is BACKEND:DEVICES, with either a type or an index after the colon, and DPC++ 2025 throws on anything else"
-		finding.propose(variables.SYCLSelector, mended)
+	case !strings.EqualFold(corrected, strings.TrimRight(value, ",;")): // DPC++ passes over a separator at the end
+		finding.Rule = "selector-malformed"
+		finding.Message = f.setting(variables.SYCLSelector) + " is malformed"
+		finding.Evidence = "each term is BACKEND:DEVICES, with either a type or an index after the colon, " +
+			"and DPC++ 2025 throws on anything else"
+		finding.propose(variables.SYCLSelector, corrected)
 	case f.selectsAbsent(terms):
-		finding.Rule, finding.Message, finding.Evidence = "selector-absent", f.setting(variables.SYCLSelector)+" selects a device that is not there", f.syclCensus()
+		finding.Rule = "selector-absent"
+		finding.Message = f.setting(variables.SYCLSelector) + " selects a device that is not there"
+		finding.Evidence = f.describeSYCLDevices()
 	default:
 		return nil
 	}
@@ -53,51 +61,65 @@ func badFilter(f Facts) []Finding {
 		return nil
 	}
 	finding := Finding{Severity: Error, Fix: "unset " + variables.SYCLFilter}
-	terms, mended := parseFilter(value)
+	terms, corrected := parseFilter(value)
 	switch {
 	case strings.TrimSpace(value) == "":
-		finding.Rule, finding.Message, finding.Evidence = "filter-empty", variables.SYCLFilter+" is set and empty", "DPC++ 2022 to 2024 then list no device"
-	case mended != value:
-		finding.Rule, finding.Message = "filter-malformed", f.setting(variables.SYCLFilter)+" is malformed"
-		finding.Evidence = "each term is BACKEND:TYPE:INDEX, any part of which may be left out, and commas join the terms"
-		finding.propose(variables.SYCLFilter, mended)
+		finding.Rule = "filter-empty"
+		finding.Message = variables.SYCLFilter + " is set and empty"
+		finding.Evidence = "DPC++ 2022 to 2024 then list no device"
+	case corrected != value:
+		finding.Rule = "filter-malformed"
+		finding.Message = f.setting(variables.SYCLFilter) + " is malformed"
+		finding.Evidence = "each term is BACKEND:TYPE:INDEX, any part of which may be left out, " +
+			"and commas join the terms"
+		finding.propose(variables.SYCLFilter, corrected)
 	case f.selectsAbsent(terms):
-		finding.Rule, finding.Message, finding.Evidence = "filter-absent", f.setting(variables.SYCLFilter)+" selects a device that is not there", f.syclCensus()
+		finding.Rule = "filter-absent"
+		finding.Message = f.setting(variables.SYCLFilter) + " selects a device that is not there"
+		finding.Evidence = f.describeSYCLDevices()
 	case f.Env.Has(variables.SYCLSelector):
 		return nil
 	default:
-		finding.Rule, finding.Severity, finding.Message = "filter-deprecated", Warning, variables.SYCLFilter+" is deprecated"
-		finding.Evidence, finding.Fix = "DPC++ 2023 and 2024 warn of it, and 2025 ignores it in silence", finding.Fix+"  # and use "+variables.SYCLSelector
+		finding.Rule = "filter-deprecated"
+		finding.Severity = Warning
+		finding.Message = variables.SYCLFilter + " is deprecated"
+		finding.Evidence = "DPC++ 2023 and 2024 warn of it, and 2025 ignores it in silence"
+		finding.Fix = finding.Fix + "  # and use " + variables.SYCLSelector
 	}
 	return []Finding{finding}
 }
 
-// propose offers the mended value of a variable, where there is one.
-func (f *Finding) propose(variable, mended string) {
-	if mended != "" {
-		f.Message += "; it should be " + mended
-		f.Fix = "export " + variable + "=" + quote.Word(mended)
+// propose offers the corrected value of a variable, where there is one.
+func (f *Finding) propose(variable, corrected string) {
+	if corrected != "" {
+		f.Message += "; it should be " + corrected
+		f.Fix = "export " + variable + "=" + quote.Word(corrected)
 	}
 }
 
-// selectsAbsent is true where an index is past the end, or where nothing at all is selected.
+// selectsAbsent reports whether an index is past the end, or nothing at all is selected.
 func (f Facts) selectsAbsent(terms []term) bool {
 	selectsAny := len(terms) == 0
 	for _, t := range terms {
-		found := t.backend == "host" || t.deviceType == "host" || t.backend == "native_cpu"
-		for _, backend := range syclBackends() {
-			if types := f.syclTypes(backend); t.backend == "*" || t.backend == backend {
-				found = found || t.index < len(types) && slices.ContainsFunc(types, func(listed hardware.Type) bool {
-					return t.deviceType == "*" || t.deviceType == string(listed) || listed == hardware.Accelerator && (t.deviceType == "acc" || t.deviceType == "fpga")
-				})
-			}
-		}
+		found := f.selects(t)
 		if !found && t.index >= 0 {
 			return true
 		}
 		selectsAny = selectsAny || found
 	}
 	return !selectsAny
+}
+
+// selects reports whether a term names a device that is here.
+func (f Facts) selects(t term) bool {
+	if t.backend == "host" || t.deviceType == "host" || t.backend == "native_cpu" {
+		return true
+	}
+	return slices.ContainsFunc(syclBackends(), func(backend string) bool {
+		types := f.syclTypes(backend)
+		inBackend := t.backend == "*" || t.backend == backend
+		return inBackend && t.index < len(types) && slices.ContainsFunc(types, t.takes)
+	})
 }
 
 // syclTypes lists the type of each device that DPC++ could list for a backend.
@@ -113,7 +135,7 @@ func (f Facts) syclTypes(backend string) []hardware.Type {
 	return types
 }
 
-func (f Facts) syclCensus() string {
+func (f Facts) describeSYCLDevices() string {
 	var counts []string
 	for _, backend := range syclBackends() {
 		if types := f.syclTypes(backend); len(types) > 0 {
@@ -121,7 +143,8 @@ func (f Facts) syclCensus() string {
 			for i, listed := range types {
 				words[i] = string(listed)
 			}
-			counts = append(counts, backend+" has "+strconv.Itoa(len(types))+" ("+strings.Join(slices.Compact(words), ", ")+")")
+			counts = append(counts, fmt.Sprintf("%s has %d (%s)",
+				backend, len(types), strings.Join(slices.Compact(words), ", ")))
 		}
 	}
 	if len(counts) == 0 {

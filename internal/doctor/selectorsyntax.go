@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/spell"
 )
 
@@ -14,12 +15,24 @@ type term struct {
 	index               int
 }
 
-// parseSelector returns the terms that select, and the value as it should be spelt, or "" for that
-// if its meaning cannot be guessed.
-func parseSelector(value string) (terms []term, mended string) {
+// takes reports whether the term's type covers a device's.
+func (t term) takes(listed hardware.Type) bool {
+	if t.deviceType == "acc" || t.deviceType == "fpga" {
+		return listed == hardware.Accelerator
+	}
+	return t.deviceType == "*" || t.deviceType == string(listed)
+}
+
+// squeeze puts a value in lower case, and removes its spaces.
+func squeeze(value string) string { return strings.ToLower(strings.Join(strings.Fields(value), "")) }
+
+// parseSelector reads ONEAPI_DEVICE_SELECTOR. It returns the terms that select, and the value as it should be spelt.
+// That is "" if its meaning cannot be guessed.
+func parseSelector(value string) (terms []term, corrected string) {
 	var spelt []string
-	for text := range strings.SplitSeq(strings.ToLower(strings.Join(strings.Fields(value), "")), ";") {
-		if text = strings.TrimRight(text, ","); text == "" {
+	for text := range strings.SplitSeq(squeeze(value), ";") {
+		text = strings.TrimRight(text, ",")
+		if text == "" {
 			continue
 		}
 		text, discards := strings.CutPrefix(strings.Trim(text, `[]"'`), "!")
@@ -27,70 +40,103 @@ func parseSelector(value string) (terms []term, mended string) {
 		if len(parts) > 2 && strings.Contains(parts[1], ",") { // the filter's commas, where semicolons belong
 			return parseSelector(strings.ReplaceAll(value, ",", ";"))
 		}
-		backend, isBackend := mendWord(parts[0], syclBackends())
-		if !isBackend {
-			backend, parts = "*", append([]string{"*"}, parts...)
+		selected, spelling := parseSelectorTerm(parts)
+		switch {
+		case spelling == "":
+			return nil, ""
+		case discards:
+			spelling = "!" + spelling
+		default:
+			terms = append(terms, selected...)
 		}
-		if len(parts) == 1 {
-			parts = append(parts, "*")
-		}
-		devices := strings.Split(parts[len(parts)-1], ",") // in sycl-ls's level_zero:gpu:0, the index says it all
-		for i, device := range devices {
-			first, below, _ := strings.Cut(device, ".")
-			index, err := strconv.Atoi(first)
-			selected := term{backend, "*", index}
-			if err != nil || index < 0 {
-				deviceType, isType := mendWord(strings.Replace(first, "acc", "fpga", 1), []string{"gpu", "cpu", "fpga", "*"})
-				if !isType {
-					return nil, ""
-				}
-				selected, devices[i] = term{backend, deviceType, -1}, deviceType+device[len(first):]
-			}
-			if strings.Trim(below, "0123456789.*") != "" || !isBackend && len(parts) > 2 {
-				return nil, ""
-			}
-			if !discards {
-				terms = append(terms, selected)
-			}
-		}
-		spelt = append(spelt, map[bool]string{true: "!"}[discards]+backend+":"+strings.Join(devices, ","))
+		spelt = append(spelt, spelling)
 	}
 	return terms, strings.Join(spelt, ";")
 }
 
-// parseFilter is parseSelector for the older variable.
-func parseFilter(value string) (terms []term, mended string) {
-	var spelt []string
-	for text := range strings.SplitSeq(strings.ToLower(strings.ReplaceAll(strings.Join(strings.Fields(value), ""), ";", ",")), ",") {
-		selected := term{"*", "*", -1}
-		parts := strings.Split(strings.Replace(text, "fpga", "acc", 1), ":")
-		rest := parts
-		if prefixed := strings.TrimPrefix(rest[0], "ext_oneapi_"); prefixed != rest[0] && slices.Contains(syclBackends(), prefixed) {
-			selected.backend, rest = prefixed, rest[1:]
-		} else if backend, isBackend := mendWord(rest[0], append(syclBackends(), "host")); isBackend {
-			selected.backend, rest[0], rest = backend, backend, rest[1:]
-		}
-		if len(rest) > 0 {
-			if deviceType, isType := mendWord(rest[0], []string{"gpu", "cpu", "acc", "host", "*"}); isType {
-				selected.deviceType, rest[0], rest = deviceType, deviceType, rest[1:]
-			}
-		}
-		if len(rest) > 0 {
-			index, err := strconv.Atoi(rest[0])
-			if selected.index = index; err != nil || index < 0 || len(rest) > 1 {
-				return nil, ""
-			}
-		}
-		terms, spelt = append(terms, selected), append(spelt, strings.Join(parts, ":"))
+// parseSelectorTerm reads BACKEND:DEVICES, split at its colons. The spelling is "" if it cannot be understood.
+func parseSelectorTerm(parts []string) (terms []term, spelling string) {
+	backend, isBackend := correctWord(parts[0], syclBackends())
+	switch {
+	case !isBackend && len(parts) > 1:
+		return nil, ""
+	case !isBackend:
+		backend = "*"
+	case len(parts) == 1:
+		parts = append(parts, "*")
 	}
-	if mended = strings.Join(spelt, ","); strings.EqualFold(mended, value) {
-		return terms, value
+	devices := strings.Split(parts[len(parts)-1], ",") // in sycl-ls's level_zero:gpu:0, the index is enough
+	for i, device := range devices {
+		first, subDevice, _ := strings.Cut(device, ".")
+		if strings.Trim(subDevice, "0123456789.*") != "" {
+			return nil, ""
+		}
+		if index, err := strconv.Atoi(first); err == nil && index >= 0 {
+			terms = append(terms, term{backend, "*", index})
+			continue
+		}
+		deviceType, isType := correctWord(strings.Replace(first, "acc", "fpga", 1), []string{"gpu", "cpu", "fpga", "*"})
+		if !isType {
+			return nil, ""
+		}
+		terms = append(terms, term{backend, deviceType, -1})
+		devices[i] = deviceType + device[len(first):]
 	}
-	return terms, mended
+	return terms, backend + ":" + strings.Join(devices, ",")
 }
 
-// mendWord does not guess at short words, where "cpu", "gpu" and "hip" are all near each other.
-func mendWord(word string, known []string) (string, bool) {
+// parseFilter is parseSelector for the older SYCL_DEVICE_FILTER.
+func parseFilter(value string) (terms []term, corrected string) {
+	var spelt []string
+	for text := range strings.SplitSeq(strings.ReplaceAll(squeeze(value), ";", ","), ",") {
+		selected, spelling, understood := parseFilterTerm(text)
+		if !understood {
+			return nil, ""
+		}
+		terms = append(terms, selected)
+		spelt = append(spelt, spelling)
+	}
+	corrected = strings.Join(spelt, ",")
+	if strings.EqualFold(corrected, value) {
+		return terms, value
+	}
+	return terms, corrected
+}
+
+// parseFilterTerm reads BACKEND:TYPE:INDEX, any part of which may be left out.
+func parseFilterTerm(text string) (selected term, spelling string, understood bool) {
+	selected = term{"*", "*", -1}
+	parts := strings.Split(strings.Replace(text, "fpga", "acc", 1), ":")
+	next := 0
+	name, prefixed := strings.CutPrefix(parts[0], "ext_oneapi_")
+	if prefixed && slices.Contains(syclBackends(), name) {
+		selected.backend = name
+		next++
+	} else if backend, isBackend := correctWord(parts[0], append(syclBackends(), "host")); isBackend {
+		selected.backend = backend
+		parts[0] = backend
+		next++
+	}
+	if next < len(parts) {
+		if deviceType, isType := correctWord(parts[next], []string{"gpu", "cpu", "acc", "host", "*"}); isType {
+			selected.deviceType = deviceType
+			parts[next] = deviceType
+			next++
+		}
+	}
+	if next < len(parts) {
+		index, err := strconv.Atoi(parts[next])
+		if err != nil || index < 0 || next+1 < len(parts) {
+			return term{}, "", false
+		}
+		selected.index = index
+	}
+	return selected, strings.Join(parts, ":"), true
+}
+
+// correctWord finds the known word that was meant. It does not guess at short ones, since "cpu", "gpu" and "hip" are
+// all near each other.
+func correctWord(word string, known []string) (string, bool) {
 	if slices.Contains(known, word) {
 		return word, true
 	}

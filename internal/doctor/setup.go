@@ -3,12 +3,15 @@ package doctor
 import "github.com/accel/accel/internal/quote"
 
 func unusableCache(f Facts) []Finding {
-	if f.cacheFault == nil {
+	if f.cacheError == nil {
 		return nil
 	}
 	return []Finding{{
-		Rule: "cache-unusable", Severity: Warning, Message: "accel keeps its files under the temporary directory, not in its cache directory",
-		Evidence: f.cacheFault.Error(), Fix: "# set ACCEL_CACHE_DIR to a directory that only you can write",
+		Rule:     "cache-unusable",
+		Severity: Warning,
+		Message:  "accel keeps its files under the temporary directory, not in its cache directory",
+		Evidence: f.cacheError.Error(),
+		Fix:      "# set ACCEL_CACHE_DIR to a directory that only you can write",
 	}}
 }
 
@@ -17,8 +20,11 @@ func missingHeaders(f Facts) []Finding {
 		return nil
 	}
 	finding := Finding{
-		Rule: "no-opencl-headers", Severity: Warning, Message: "the OpenCL headers are not on the include path",
-		Evidence: "CL/cl.h is not in /usr/include, /usr/local/include or CPATH; this matters only for compiling", Fix: f.install("headers"),
+		Rule:     "no-opencl-headers",
+		Severity: Warning,
+		Message:  "the OpenCL headers are not on the include path",
+		Evidence: "CL/cl.h is not in /usr/include, /usr/local/include or CPATH; this matters only for compiling",
+		Fix:      f.install("headers"),
 	}
 	if f.spareHeaders != "" {
 		finding.Fix = "cc " + quote.Word("-I"+f.spareHeaders) + " ..."

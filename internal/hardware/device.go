@@ -108,3 +108,8 @@ func (d Device) Label() string {
 	}
 	return d.Name
 }
+
+// IsCard reports whether the device is hardware beside the CPU, which a seal or a container can withhold.
+func (d Device) IsCard() bool {
+	return d.IsRealGPU() || d.Type == Accelerator && (d.PCI != "" || len(d.Nodes) > 0)
+}

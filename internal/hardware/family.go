@@ -56,8 +56,6 @@ type Family struct {
 	// WatchedNodes describes other nodes that the driver opens. No seal denies them, but the cache notices when
 	// access to one changes, and doctor reports one that cannot be opened.
 	WatchedNodes []NodePattern
-	// Node is how the path of a node that Driver cannot do without starts, for doctor's messages.
-	Node string
 	// ContainerFlags give a container every one of its devices.
 	ContainerFlags string
 
@@ -81,7 +79,7 @@ const (
 
 // The nodes that the kernel names alike for every vendor.
 var (
-	renderNodes  = NodePattern{Glob: "/dev/dri/renderD*", Class: "drm"}
+	RenderNodes  = NodePattern{Glob: "/dev/dri/renderD*", Class: "drm"}
 	displayNodes = NodePattern{Glob: "/dev/dri/card*", Class: "drm", Display: true}
 	accelNodes   = NodePattern{Glob: "/dev/accel/*", Class: "accel"}
 )
@@ -98,8 +96,7 @@ var families = []Family{
 		Masks:             []string{mask.Intel},
 		MesaDriver:        "iris",
 		PoCLDriver:        "level0",
-		OwnNodes:          []NodePattern{renderNodes, displayNodes},
-		Node:              "/dev/dri/renderD",
+		OwnNodes:          []NodePattern{RenderNodes, displayNodes},
 		ContainerFlags:    "--device /dev/dri",
 		UUIDNeedsAddress:  true,
 	},
@@ -112,15 +109,15 @@ var families = []Family{
 		Masks:                 []string{mask.CUDA},
 		MesaDriver:            "nouveau",
 		PoCLDriver:            "cuda",
-		OwnNodes:              []NodePattern{{Glob: "/dev/nvidia[0-9]*", API: CUDA}, renderNodes, displayNodes},
+		OwnNodes:              []NodePattern{{Glob: "/dev/nvidia[0-9]*", API: CUDA}, RenderNodes, displayNodes},
 		ControlNode:           "/dev/nvidiactl",
 		SealSparesControlNode: true,
 		CreatesNodes:          true,
 		WatchedNodes: []NodePattern{
 			{Glob: "/dev/nvidia*"},
+			{Glob: "/dev/nvidia-uvm", Essential: true},
 			{Glob: "/dev/nvidia-caps/*", ReadOnly: true}, // read access is what grants a MIG slice
 		},
-		Node:           "/dev/nvidiactl",
 		ContainerFlags: "--gpus all",
 		PreferUUID:     true,
 	},
@@ -134,10 +131,9 @@ var families = []Family{
 		API:                   HIP,
 		Masks:                 []string{mask.ROCR, mask.HIP, mask.Ordinal, mask.CUDA},
 		MesaDriver:            "radeonsi",
-		OwnNodes:              []NodePattern{renderNodes, displayNodes},
+		OwnNodes:              []NodePattern{RenderNodes, displayNodes},
 		ControlNode:           "/dev/kfd",
 		ControlNodeReachesAll: true,
-		Node:                  "/dev/kfd",
 		ContainerFlags:        "--device /dev/kfd --device /dev/dri",
 	},
 	{
@@ -150,7 +146,7 @@ var families = []Family{
 		Unscheduled:      true,
 	},
 
-	{Type: GPU, OwnNodes: []NodePattern{renderNodes, displayNodes}},
+	{Type: GPU, OwnNodes: []NodePattern{RenderNodes, displayNodes}},
 	{Type: Accelerator, OwnNodes: []NodePattern{accelNodes}, Unscheduled: true},
 	{Type: CPU, NoJAX: true, Unscheduled: true},
 }
@@ -194,4 +190,9 @@ func findFamily(deviceType Type, vendorID uint32) (family Family, found bool) {
 // HasCard reports whether a PCI device of the family's vendor, with this base class and device id, is one of its cards.
 func (f Family) HasCard(class, deviceID uint32) bool {
 	return slices.Contains(f.PCIClasses, class) && !slices.Contains(f.IgnoredDeviceIDs, deviceID)
+}
+
+// Has reports whether a device is of the family.
+func (f Family) Has(device Device) bool {
+	return device.Type == f.Type && device.VendorID == f.VendorID
 }

@@ -17,6 +17,8 @@ type NodePattern struct {
 	Display bool
 	// ReadOnly marks WatchedNodes that the driver needs no permission to write.
 	ReadOnly bool
+	// Essential marks WatchedNodes without which the driver lists no device.
+	Essential bool
 }
 
 // Matches reports whether the node at a path is of this kind.
@@ -123,4 +125,23 @@ func (d Device) NeedsControlNode() bool {
 func (d Device) hasRouteIfNamed(api API) bool {
 	_, found := d.Route(api)
 	return found || api == ""
+}
+
+// EssentialNode describes a node that exists wherever the family's driver works: its ControlNode, if it has one.
+func (f Family) EssentialNode() NodePattern {
+	if f.ControlNode != "" {
+		return NodePattern{Glob: f.ControlNode}
+	}
+	return f.OwnNodes[0]
+}
+
+// DriverNeeds reports whether the family's own driver loses a device if it cannot open the node at a path.
+func (f Family) DriverNeeds(node string) bool {
+	isEssential := func(pattern NodePattern) bool { return pattern.Essential && pattern.Matches(node) }
+	return node == f.ControlNode || f.OwnNodes[0].Matches(node) || slices.ContainsFunc(f.WatchedNodes, isEssential)
+}
+
+// ComputeNodes lists the device's own nodes, less those that only drive screens.
+func (d Device) ComputeNodes() []string {
+	return slices.DeleteFunc(slices.Clone(d.Nodes), displayNodes.Matches)
 }

@@ -6,8 +6,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// MayBind reports whether this process could be inside a seal. Every seal sets no_new_privs, so without that it is not.
-func MayBind() bool {
+// MayBeSealed reports whether this process could be inside a seal. Every seal sets no_new_privs.
+func MayBeSealed() bool {
 	set, _ := unix.PrctlRetInt(unix.PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0)
 	return set == 1
 }

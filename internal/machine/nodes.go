@@ -82,7 +82,7 @@ func (r Root) Access(path string) error {
 		}
 	}
 	err := unix.Access(r.Path(path), mode)
-	if err == nil && landlock.MayBind() && hardware.IsSealable(path) && landlock.Denies(r.Path(path)) {
+	if err == nil && landlock.MayBeSealed() && hardware.IsSealable(path) && landlock.Denies(r.Path(path)) {
 		return Sealed{}
 	}
 	return err

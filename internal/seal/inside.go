@@ -35,7 +35,7 @@ func (s Seal) MoveInside(outside profiles.Selection, inventory *hardware.Invento
 	return inside.Keep(moved, ""), nil
 }
 
-// inOrderSeen keeps the order of an inherited mask, which is not there inside.
+// inOrderSeen sorts the choices in the order that they have outside, since the inherited mask is gone inside.
 func inOrderSeen(choices []profiles.Choice) []profiles.Choice {
 	index := func(choice profiles.Choice) int {
 		if len(choice.Routes) == 0 {
@@ -82,7 +82,7 @@ func (s Seal) stillReached(selection profiles.Selection, device hardware.Device)
 	case slices.ContainsFunc(selection.Kept, sameCard):
 		return hint.Errorf("cannot seal a part of %s at %s: the whole card has one node", device.Name, device.PCI).
 			Hintf("choose the whole card, or leave out --seal")
-	case s.root.Exists("/dev/dxg"):
+	case s.root.IsWSL():
 		return hint.Errorf("cannot seal: WSL2 has one node for all its GPUs, and %s is not chosen", device.Name).
 			Hintf("choose all of them or none")
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/landlock"
 	"github.com/accel/accel/internal/machine"
 	"github.com/accel/accel/internal/variables"
@@ -22,6 +23,10 @@ type Seal struct {
 
 // For works out the seal that leaves a program just the selection, or says why there is none.
 func For(root machine.Root, selection profiles.Selection) (Seal, error) {
+	if _, err := landlock.Version(); err != nil {
+		return Seal{}, hint.Errorf("cannot seal: %v", err).
+			Hintf("without --seal, the variables still steer a program that obeys them")
+	}
 	denied, err := deniedNodes(root, selection)
 	return Seal{denied, root}, err
 }

@@ -10,7 +10,9 @@ import (
 
 // judgeGraphics finds fault only under strict. It returns nothing for an API that has no loader or no driver here.
 func judgeGraphics(request plan.Request, planned *plan.Plan, observation detect.Observation) []Result {
-	installed := slices.ContainsFunc(request.Selection.Inventory.Drivers, func(driver hardware.Driver) bool { return driver.API == observation.API })
+	installed := slices.ContainsFunc(request.Selection.Inventory.Drivers, func(driver hardware.Driver) bool {
+		return driver.API == observation.API
+	})
 	if observation.Library == "" || !installed && len(observation.Devices) == 0 {
 		return nil
 	}
@@ -30,7 +32,7 @@ func judgeGraphics(request plan.Request, planned *plan.Plan, observation detect.
 			foreseen := device.Status == Leaked && observation.API == hardware.EGL &&
 				slices.ContainsFunc(others, func(e expectation) bool { return sameEntry(e, observation.Devices[i]) })
 			if device.Status == Leaked && (foreseen || mode != "strict") {
-				device.Status = Unheld
+				device.Status = Unrestricted
 			}
 			if device.Status != Missing || mode == "strict" {
 				result.Devices = append(result.Devices, device)
@@ -40,21 +42,23 @@ func judgeGraphics(request plan.Request, planned *plan.Plan, observation detect.
 	return []Result{result}
 }
 
-// entriesOf counts a card once, though it be chosen in parts.
+// entriesOf lists the chosen entries of an API, and all that the plan leaves visible. A card that is chosen in parts
+// counts once.
 func entriesOf(request plan.Request, planned *plan.Plan, api hardware.API) (chosen, others []expectation) {
-	for _, e := range expectedOf(request, planned, func(sight plan.VisibleRoute) bool { return sight.Route.API == api }) {
+	for _, e := range expectedOf(request, planned, inAPI(api)) {
 		if !slices.ContainsFunc(chosen, func(other expectation) bool { return other.route == e.route }) {
 			chosen = append(chosen, e)
 		}
 	}
-	for _, sight := range planned.Visible {
-		if sight.Route.API == api {
-			others = append(others, expectation{sight.Device, sight.Route})
+	for _, visible := range planned.Visible {
+		if visible.Route.API == api {
+			others = append(others, expectation{visible.Device, visible.Route})
 		}
 	}
 	return chosen, others
 }
 
 func sameEntry(e expectation, seen hardware.Device) bool {
-	return seen.Name == e.route.Name && seen.UUID == e.route.UUID && (seen.PCI == "" || e.device.PCI == "" || seen.PCI == e.device.PCI)
+	addressFits := seen.PCI == "" || e.device.PCI == "" || seen.PCI == e.device.PCI
+	return seen.Name == e.route.Name && seen.UUID == e.route.UUID && addressFits
 }

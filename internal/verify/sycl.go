@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/awake"
 	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/landlock"
-	"github.com/accel/accel/internal/patience"
 	"github.com/accel/accel/internal/plan"
 	"github.com/accel/accel/internal/program"
 	"github.com/accel/accel/internal/variables"
@@ -22,7 +22,8 @@ import (
 // askSYCL plans anew for sycl-ls, which may be of another DPC++ release than the target, and so
 // read the other SYCL variable or lack an adapter.
 func askSYCL(request plan.Request, planned *plan.Plan, options detect.Options) (result Result, found bool) {
-	if request.Target = program.Inspect("sycl-ls", planned.Env()); request.Target.Path == "" {
+	request.Target = program.Inspect("sycl-ls", planned.Env())
+	if request.Target.Path == "" {
 		return Result{}, false
 	}
 	result = Result{API: "sycl-ls", Library: request.Target.Path, Devices: []Device{}}
@@ -39,12 +40,8 @@ func askSYCL(request plan.Request, planned *plan.Plan, options detect.Options) (
 		result.Failure = request.Target.Path + " failed: " + err.Error()
 		return result, true
 	}
-	expected := expectedOf(request, planned, func(sight plan.VisibleRoute) bool { return sight.SYCL })
-	result.Devices = compare(expected, parseSYCLList(output), func(e expectation, seen hardware.Device) bool {
-		// HIP's devices are known from the kernel, by another name.
-		return strings.Contains(seen.Name[:strings.IndexByte(seen.Name, ']')], string(e.route.API)+":") &&
-			(e.route.API == hardware.HIP || strings.Contains(seen.Name, strings.Join(strings.Fields(e.route.Name), " ")))
-	})
+	expected := expectedOf(request, planned, func(visible plan.VisibleRoute) bool { return visible.SYCL })
+	result.Devices = compare(expected, parseSYCLList(output), matchesSYCLLine)
 	return result, true
 }
 
@@ -52,7 +49,7 @@ func runWithDeadline(path string, env []string, options detect.Options) (string,
 	timeout := options.Timeout
 	deadline, expire := context.WithCancel(context.Background())
 	defer expire()
-	over, cancel := patience.After(timeout)
+	over, cancel := awake.After(timeout)
 	defer cancel()
 	go func() {
 		select {
@@ -62,7 +59,8 @@ func runWithDeadline(path string, env []string, options detect.Options) (string,
 		}
 	}()
 	command := exec.CommandContext(deadline, path)
-	command.Env, command.WaitDelay = env, time.Second
+	command.Env = env
+	command.WaitDelay = time.Second
 	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	var output []byte
 	done := make(chan error)
@@ -92,10 +90,20 @@ func runWithDeadline(path string, env []string, options detect.Options) (string,
 func parseSYCLList(output string) []hardware.Device {
 	var devices []hardware.Device
 	for line := range strings.Lines(output) {
-		if label, _, closed := strings.Cut(line, "]"); closed && strings.HasPrefix(label, "[") && strings.Contains(label, ":") &&
-			!strings.Contains(label, " ") {
+		label, _, closed := strings.Cut(line, "]")
+		isLabel := strings.HasPrefix(label, "[") && strings.Contains(label, ":") && !strings.Contains(label, " ")
+		if closed && isLabel {
 			devices = append(devices, hardware.Device{Name: strings.Join(strings.Fields(line), " ")})
 		}
 	}
 	return devices
+}
+
+// matchesSYCLLine reports whether a line of sycl-ls is for the expected backend and device.
+func matchesSYCLLine(e expectation, seen hardware.Device) bool {
+	label, _, _ := strings.Cut(seen.Name, "]")
+	name := strings.Join(strings.Fields(e.route.Name), " ")
+	// HIP's devices are known from the kernel, by another name.
+	nameFits := e.route.API == hardware.HIP || strings.Contains(seen.Name, name)
+	return strings.Contains(label, string(e.route.API)+":") && nameFits
 }

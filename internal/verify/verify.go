@@ -17,8 +17,8 @@ const (
 	OK      = "ok"
 	Leaked  = "leaked"
 	Missing = "missing"
-	// Unheld is no fault: a graphics API shows the device, and the profile does not insist.
-	Unheld = "unheld"
+	// Unrestricted means that a graphics API shows a device that was not chosen, and the profile allows that.
+	Unrestricted = "unheld"
 )
 
 // Result is what one API, or sycl-ls, showed.
@@ -80,31 +80,41 @@ func Run(request plan.Request, planned *plan.Plan, options detect.Options) []Res
 			results = append(results, judgeGraphics(request, planned, observation)...)
 			continue
 		}
-		expected := expectedOf(request, planned, func(sight plan.VisibleRoute) bool { return sight.Route.API == observation.API })
-		result := Result{API: string(observation.API), Library: observation.Library, Devices: []Device{}}
-		switch dead := whyDead(request, observation); {
-		case dead != "":
-			result.Failure = dead
-			if observation.Failure == "" {
-				result.Devices = compare(expected, observation.Devices, sameDevice)
-			}
-		case observation.Library == "" && len(expected) == 0:
-			continue
-		case observation.Library == "":
-			result.Skipped = "its loader is not on the library path"
-		case observation.Failure != "" && len(expected) == 0 && !observation.Fatal:
-			result.Skipped = "nothing can leak here: " + observation.Library + " " + observation.Failure
-		case observation.Failure != "":
-			result.Failure = observation.Library + " " + observation.Failure
-		default:
-			result.Devices = compare(expected, observation.Devices, sameDevice)
-		}
-		results = append(results, result)
+		results = append(results, judgeCompute(request, planned, observation)...)
 	}
 	if result, found := askSYCL(request, planned, options); found {
 		results = append(results, result)
 	}
 	return results
+}
+
+// judgeCompute compares what a compute API shows with the plan. It returns nothing for an API that is neither
+// installed nor expected.
+func judgeCompute(request plan.Request, planned *plan.Plan, observation detect.Observation) []Result {
+	expected := expectedOf(request, planned, inAPI(observation.API))
+	result := Result{API: string(observation.API), Library: observation.Library, Devices: []Device{}}
+	switch broken := whyBroken(request.Selection, observation); {
+	case broken != "":
+		result.Failure = broken
+		if observation.Failure == "" {
+			result.Devices = compare(expected, observation.Devices, sameDevice)
+		}
+	case observation.Library == "" && len(expected) == 0:
+		return nil
+	case observation.Library == "":
+		result.Skipped = "its loader is not on the library path"
+	case observation.Failure != "" && len(expected) == 0 && !observation.Fatal:
+		result.Skipped = "nothing can leak here: " + observation.Library + " " + observation.Failure
+	case observation.Failure != "":
+		result.Failure = observation.Library + " " + observation.Failure
+	default:
+		result.Devices = compare(expected, observation.Devices, sameDevice)
+	}
+	return []Result{result}
+}
+
+func inAPI(api hardware.API) func(plan.VisibleRoute) bool {
+	return func(visible plan.VisibleRoute) bool { return visible.Route.API == api }
 }
 
 // expectation is a chosen device on one route.
@@ -115,10 +125,10 @@ type expectation struct {
 
 func expectedOf(request plan.Request, planned *plan.Plan, wanted func(plan.VisibleRoute) bool) []expectation {
 	var expected []expectation
-	for _, sight := range planned.Visible {
+	for _, visible := range planned.Visible {
 		for _, choice := range request.Selection.Kept {
-			if choice.Device.ID == sight.Device.ID && wanted(sight) {
-				expected = append(expected, expectation{sight.Device, sight.Route})
+			if choice.Device.ID == visible.Device.ID && wanted(visible) {
+				expected = append(expected, expectation{visible.Device, visible.Route})
 			}
 		}
 	}

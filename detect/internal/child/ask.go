@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/accel/accel/detect/internal/binding"
-	"github.com/accel/accel/internal/patience"
+	"github.com/accel/accel/internal/awake"
 )
 
 const (
@@ -49,7 +49,7 @@ func Ask(question Question, timeout time.Duration) (binding.Answer, error) {
 	lastWords := make(chan string, 1)
 	go func() { lastWords <- drain(running.output, flooded) }()
 
-	deadline, cancel := patience.After(timeout)
+	deadline, cancel := awake.After(timeout)
 	defer cancel()
 	var result decodedAnswer
 	select {

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/accel/accel/internal/patience"
+	"github.com/accel/accel/internal/awake"
 )
 
 // process is a probe child, the leader of its own process group.
@@ -68,7 +68,7 @@ func (p *process) watchForExit() {
 func (p *process) kill() {
 	_ = unix.Kill(-p.pid, unix.SIGKILL)
 	go func() {
-		timedOut, _ := patience.After(reapTimeout)
+		timedOut, _ := awake.After(reapTimeout)
 		<-timedOut
 		_ = p.answer.SetReadDeadline(time.Now())
 		_ = p.output.SetReadDeadline(time.Now())
@@ -77,7 +77,7 @@ func (p *process) kill() {
 
 // awaitExit reports whether the child ended within reapTimeout.
 func (p *process) awaitExit() bool {
-	timedOut, cancel := patience.After(reapTimeout)
+	timedOut, cancel := awake.After(reapTimeout)
 	defer cancel()
 	select {
 	case <-p.exited:

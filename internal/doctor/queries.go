@@ -12,10 +12,20 @@ import (
 
 func (f Facts) cpu() hardware.Device { return f.Inventory.Devices[len(f.Inventory.Devices)-1] }
 
-// listsGPU counts one that a mask hides.
-func (f Facts) listsGPU() bool {
-	return slices.ContainsFunc(f.Inventory.Devices, hardware.Device.IsRealGPU) ||
-		f.Unmasked != nil && slices.ContainsFunc(f.Unmasked.Devices, hardware.Device.IsRealGPU)
+// anyDevice reports whether some device passes a test, with the inherited masks or without them.
+func (f Facts) anyDevice(test func(hardware.Device) bool) bool {
+	return slices.ContainsFunc(f.Inventory.Devices, test) ||
+		f.Unmasked != nil && slices.ContainsFunc(f.Unmasked.Devices, test)
+}
+
+// listsGPU reports whether any driver lists a GPU, even one that a mask hides.
+func (f Facts) listsGPU() bool { return f.anyDevice(hardware.Device.IsRealGPU) }
+
+// hasProblem reports whether a driver gave no usable answer.
+func (f Facts) hasProblem(driver hardware.Driver) bool {
+	return slices.ContainsFunc(f.Inventory.Problems, func(problem hardware.Problem) bool {
+		return problem.Library == driver.Library
+	})
 }
 
 // everReached reports whether a kind of driver lists a device, with the masks or without.
@@ -24,7 +34,9 @@ func (f Facts) everReached(kind hardware.DriverKind) bool {
 }
 
 func (f Facts) failed(kind hardware.DriverKind) bool {
-	return slices.ContainsFunc(f.Inventory.Problems, func(problem hardware.Problem) bool { return problem.Kind == kind })
+	return slices.ContainsFunc(f.Inventory.Problems, func(problem hardware.Problem) bool {
+		return problem.Kind == kind
+	})
 }
 
 // cardsOf lists the cards that a vendor's own driver is for.
@@ -32,21 +44,16 @@ func (f Facts) cardsOf(kind hardware.DriverKind) []machine.Card {
 	return slices.DeleteFunc(slices.Clone(f.cards), func(card machine.Card) bool { return driverOf(card) != kind })
 }
 
-func (f Facts) hasNVIDIA() bool {
-	return f.everReached(hardware.NVIDIA) || slices.ContainsFunc(f.cardsOf(hardware.NVIDIA), hasKernelDriver)
-}
-
 // lacksCPUDriver is false where one is installed, and failed, was skipped or lists nothing.
 func (f Facts) lacksCPUDriver() bool {
 	return len(f.cpu().Routes) == 0 && !f.installed(hardware.PoCL) && !f.installed(hardware.IntelCPU)
 }
 
-// installed counts a driver that failed or lists nothing, but not one whose library is gone.
+// installed reports whether a kind of driver has its library here, even if it fails or lists nothing.
 func (f Facts) installed(kind hardware.DriverKind) bool {
 	return slices.ContainsFunc(f.Inventory.Drivers, func(driver hardware.Driver) bool {
-		return driver.Kind == kind && driver.API != hardware.HIP && !slices.ContainsFunc(f.entries, func(entry icd.Entry) bool {
-			return entry.Path == "" && entry.Library == driver.Library
-		})
+		isGone := func(entry icd.Entry) bool { return entry.Path == "" && entry.Library == driver.Library }
+		return driver.Kind == kind && driver.API != hardware.HIP && !slices.ContainsFunc(f.entries, isGone)
 	})
 }
 

@@ -38,17 +38,21 @@ func overriddenGFXVersion(f Facts) []Finding {
 	claimed := gfxTarget(value)
 	if claimed == "" {
 		return []Finding{{
-			Rule: "gfx-override-malformed", Severity: Error, Message: f.setting(gfxOverride) + " is malformed",
-			Evidence: "ROCm does not start unless it is three numbers, as in 10.3.0", Fix: "unset " + gfxOverride,
+			Rule:     "gfx-override-malformed",
+			Severity: Error,
+			Message:  f.setting(gfxOverride) + " is malformed",
+			Evidence: "ROCm does not start unless it is three numbers, as in 10.3.0",
+			Fix:      "unset " + gfxOverride,
 		}}
 	}
 	var families, unfit, perNode []string
-	for _, position := range mask.AMD(f.Inventory.AMDUUIDs).Allocation(f.Env) {
-		if position >= len(f.amdTargets) {
+	for _, index := range mask.AMD(f.Inventory.AMDUUIDs).Allocation(f.Env) {
+		if index >= len(f.amdTargets) {
 			continue
 		}
 		// ROCm numbers the CPUs first, and then the GPUs that it can open.
-		target, own := f.amdTargets[position], gfxOverride+"_"+strconv.Itoa(f.amdCPUNodes+position)
+		target := f.amdTargets[index]
+		own := gfxOverride + "_" + strconv.Itoa(f.amdCPUNodes+index)
 		switch families = append(families, gfxFamily(target)); {
 		case f.Env.Has(own), target == claimed:
 		case gfxFamily(target) == gfxFamily(claimed):
@@ -63,10 +67,14 @@ func overriddenGFXVersion(f Facts) []Finding {
 	}
 	fix := "unset " + gfxOverride + "  # " + gfxOverride + "_N sets it for one card, where N is its node in rocminfo"
 	if len(perNode) > 0 {
-		fix = "unset " + gfxOverride + "; export " + strings.Join(perNode, " ") + "  # by rocminfo's nodes; an old ROCm ignores that form"
+		fix = "unset " + gfxOverride + "; export " + strings.Join(perNode, " ") + "  # by rocminfo's nodes; " +
+			"an old ROCm ignores that form"
 	}
 	return []Finding{{
-		Rule: "gfx-override-unlike", Severity: Warning, Message: f.setting(gfxOverride) + " applies to AMD GPUs of unlike kinds",
-		Evidence: "ROCm would run code for " + claimed + " on " + strings.Join(unfit, " and ") + " too", Fix: fix,
+		Rule:     "gfx-override-unlike",
+		Severity: Warning,
+		Message:  f.setting(gfxOverride) + " applies to AMD GPUs of unlike kinds",
+		Evidence: "ROCm would run code for " + claimed + " on " + strings.Join(unfit, " and ") + " too",
+		Fix:      fix,
 	}}
 }

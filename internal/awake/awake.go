@@ -1,6 +1,6 @@
-// Package patience has timeouts that count only the time for which this process runs. With ordinary ones, a process
+// Package awake has timeouts that count only the time for which this process runs. With ordinary ones, a process
 // that was stopped or frozen would wake to find every deadline passed.
-package patience
+package awake
 
 import "time"
 
