@@ -196,9 +196,10 @@ func (p *prober) addKFDDetails(device *hardware.Device) {
 		return
 	}
 	node := p.amdNodes[number]
-	device.Partition = slices.ContainsFunc(p.amdNodes, func(other machine.KFDNode) bool {
+	hasSibling := slices.ContainsFunc(p.amdNodes, func(other machine.KFDNode) bool {
 		return other.Address == node.Address && other != node
 	})
+	device.Partition = hasSibling || isPartitioned(p.root, node.Address)
 	if device.Partition || !slices.Contains(device.Nodes, node.RenderNode) {
 		device.Nodes = []string{node.RenderNode}
 	}

@@ -16,6 +16,8 @@ type driverResult struct {
 	devices  []reportedDevice
 	// failure completes a sentence about the driver, or is "".
 	failure string
+	// refused means that the driver itself reported the failure, and neither crashed nor hung.
+	refused bool
 	// failureLasts marks a failure that only a change of files can cure. The cache notices those, so it may keep this.
 	failureLasts bool
 	// fromVariable marks a graphics driver that one of the user's variables names.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/internal/machine"
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/pciid"
 )
@@ -149,4 +150,17 @@ func intelPart(device hardware.Device, route hardware.Route) (part string, tiles
 		}
 	}
 	return "", tiles
+}
+
+// addMissingIntel stands in for each faulty card that the driver leaves out. Under a mask, nothing says whether such a
+// card was meant.
+func (p *prober) addMissingIntel(cards []machine.Card) {
+	if mask.IntelRestricts(p.inherited.Get(mask.Intel)) {
+		return
+	}
+	for _, card := range cards {
+		if faults := p.intelCards[card.Address].faults; len(faults) > 0 && !p.reports(hardware.IntelGPU, card.Address) {
+			p.standIn(hardware.IntelGPU, missingCard{card, faults[0].What}, cards)
+		}
+	}
 }

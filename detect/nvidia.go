@@ -30,6 +30,9 @@ func (p *prober) findNVIDIA() {
 
 // learnNVIDIA gives each device its entry for CUDA_VISIBLE_DEVICES.
 func (p *prober) learnNVIDIA() {
+	if p.askCardsApart() {
+		return
+	}
 	drivers := p.driversWithDevices(hardware.NVIDIA)
 	if len(drivers) == 0 {
 		return
@@ -54,7 +57,7 @@ func (p *prober) learnNVIDIA() {
 		p.runner.learnMasks(first, mask.CUDA, entries)
 	default:
 		if entries == nil {
-			entries = cudaEntries(first.devices, underMPS(p.inherited))
+			entries = cudaEntries(first.devices, underMPS(p.inherited) || len(p.nvml.faultyCards()) > 0)
 		}
 		for i := range min(len(entries), len(first.devices)) { // CUDA reports GPUs in the order of its mask
 			first.devices[i].route.Mask = entries[i]
@@ -63,8 +66,9 @@ func (p *prober) learnNVIDIA() {
 }
 
 // cudaEntries gives each GPU its rank in PCI order, which is its number under CUDA_DEVICE_ORDER=PCI_BUS_ID.
-// It gives UUIDs where the addresses do not settle that order, and under MPS, which numbers the GPUs anew.
-func cudaEntries(devices []reportedDevice, underMPS bool) []string {
+// It gives UUIDs where the addresses do not settle that order, and where the GPUs may be numbered anew: under MPS, or
+// beside a faulty card.
+func cudaEntries(devices []reportedDevice, renumbered bool) []string {
 	var addresses []string
 	for _, device := range devices {
 		addresses = append(addresses, device.PCI)
@@ -72,7 +76,7 @@ func cudaEntries(devices []reportedDevice, underMPS bool) []string {
 	slices.SortFunc(addresses, pciid.CompareAddresses)
 	addresses = slices.Compact(addresses)
 	eachHasOwnAddress := len(addresses) == len(devices) && !slices.Contains(addresses, "")
-	numbersHold := !underMPS && (len(devices) == 1 || eachHasOwnAddress)
+	numbersHold := !renumbered && (len(devices) == 1 || eachHasOwnAddress)
 
 	var entries []string
 	for _, device := range devices {
@@ -87,18 +91,78 @@ func cudaEntries(devices []reportedDevice, underMPS bool) []string {
 
 // everyNVIDIAUUID lists the whole cards and MIG slices that NVML knows, and any more that a driver reported.
 func (p *prober) everyNVIDIAUUID(driver *driverResult) []string {
-	nvml := &driverResult{
-		Driver:   hardware.Driver{Library: nvmlLibrary},
-		question: child.Question{Through: binding.NVML, Library: nvmlLibrary, Env: p.env},
+	if p.nvml.failure != "" {
+		p.runner.followUpFailed.Store(true)
+	}
+	known := where(p.nvml.devices, func(device binding.Device) bool { return !device.NVML.Divided })
+	for _, device := range driver.devices {
+		known = append(known, device.Device)
 	}
 	var uuids []string
-	for _, device := range slices.Concat(p.runner.askAgain(nvml, nil), driver.devices) {
+	for _, device := range known {
 		fitsInMask := strings.HasPrefix(device.UUID, "GPU-") || isMIG(device.UUID)
 		if fitsInMask && !slices.Contains(uuids, device.UUID) {
 			uuids = append(uuids, device.UUID)
 		}
 	}
 	return uuids
+}
+
+// askCardsApart asks for each card alone if CUDA refuses to start with all of them, as it may under WSL2 or beside a
+// faulty card. It reports whether any card works so.
+func (p *prober) askCardsApart() (found bool) {
+	drivers := where(p.compute, func(driver *driverResult) bool { return driver.Kind == hardware.NVIDIA })
+	mayWorkApart := p.root.Exists(hardware.WSLNode) || len(p.nvml.faultyCards()) > 0
+	if !mayWorkApart || len(drivers) == 0 || drivers[0].API != hardware.CUDA || !drivers[0].refused {
+		return false
+	}
+	cuda := drivers[0]
+	entries := mask.Entries(p.inherited.Get(mask.CUDA))
+	if entries == nil {
+		entries = p.everyNVIDIAUUID(cuda)
+	}
+	if len(entries) == 0 || len(p.nvml.devices) < 2 {
+		return false
+	}
+	for _, driver := range drivers {
+		if driver.Skipped || driver.failure != "" && !driver.refused {
+			continue
+		}
+		p.askOneByOne(driver, entries)
+		if len(driver.devices) > 0 {
+			driver.failure = ""
+		}
+	}
+	return len(cuda.devices) > 0
+}
+
+// addMissingNVIDIA stands in for each faulty card that CUDA leaves out. NVML gives no address for a card that it cannot
+// reach, so those are the cards that the kernel has, and that neither NVML nor CUDA accounts for.
+func (p *prober) addMissingNVIDIA(cards []machine.Card) {
+	if len(p.nvml.faultyCards()) == 0 {
+		return
+	}
+	nodes := p.root.CardNodes()
+	mayOpen := func(node machine.Node, address string) bool {
+		return node.IsNVIDIACard() && slices.Contains(nodes[address], node.Path)
+	}
+	usable := p.usableNodes()
+	cardsInOrder := where(cards, func(card machine.Card) bool {
+		return slices.ContainsFunc(usable, func(node machine.Node) bool { return mayOpen(node, card.Address) })
+	})
+	entries := mask.Entries(p.inherited.Get(mask.CUDA))
+	for number, card := range cardsInOrder {
+		known, isFaulty := p.nvml.faultyCardAt(card.Address)
+		wasMeant := entries == nil || slices.Contains(entries, strconv.Itoa(number)) || slices.Contains(entries, known.UUID)
+		if !isFaulty || !wasMeant || p.reports(hardware.NVIDIA, card.Address) {
+			continue
+		}
+		what := "cannot be reached: " + known.NVML.Failure
+		if faults := nvmlFaults(*known.NVML, card.Address); len(faults) > 0 {
+			what = faults[0].What
+		}
+		p.standIn(hardware.NVIDIA, missingCard{card, what}, cards)
+	}
 }
 
 // askOneByOne replaces a driver's devices with those that it reports under each entry of the mask alone.

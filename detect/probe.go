@@ -1,6 +1,6 @@
 // Package detect finds out which compute devices are present, by asking their drivers.
 //
-// A program that calls Probe or Observe must call ServeChild first thing in main.
+// A program that calls Probe, Read or Observe must call ServeChild first thing in main.
 package detect
 
 import (
@@ -36,6 +36,8 @@ type Options struct {
 	Started time.Time
 	// Refresh refuses an answer that was cached before Started.
 	Refresh bool
+	// Sensors makes Read give temperature and power too, which takes some milliseconds for each card.
+	Sensors bool
 	// Waiting, if not nil, is told once of the drivers that are slow to answer.
 	Waiting func(drivers []string)
 }

@@ -28,7 +28,12 @@ type prober struct {
 	// libraries holds the name or path of each file that was looked for, for the cache to watch.
 	libraries []string
 	// amdNodes holds the GPUs that ROCm numbers, in its order.
-	amdNodes  []machine.KFDNode
+	amdNodes []machine.KFDNode
+	// nvml and intelCards say which cards are faulty. missing lists those that their drivers leave out.
+	nvml       nvmlAnswer
+	intelCards map[string]intelCard
+	missing    []missingCard
+
 	inventory hardware.Inventory
 }
 
@@ -59,16 +64,22 @@ func (p *prober) run() *probeResult {
 	result := &probeResult{Watched: newWatched(p.libraries, cards)}
 	result.WatchedKey = result.Watched.key(p.inherited)
 
+	awaitHealth := p.askHealth(cards)
 	p.askAll(drivers)
+	awaitHealth()
 	p.learnNVIDIA()
 	p.learnROCm()
 	p.learnPoCL()
 	p.learnRusticl()
 	p.learnIntel()
+	p.addMissingNVIDIA(cards)
+	p.addMissingIntel(cards)
 
 	p.inventory.Devices = p.describe(joinGraphics(join(p.compute), p.graphics), cards)
 	identify(p.inventory.Devices, p.env)
-	result.Expiry = expiry{Failed: p.runner.followUpFailed.Load(), Suspects: p.suspects(cards)}
+	p.markFaulty(p.inventory.Devices)
+	mayRecover := p.runner.followUpFailed.Load() || len(p.missing) > 0
+	result.Expiry = expiry{Failed: mayRecover, Suspects: p.suspects(cards)}
 	for _, driver := range drivers {
 		p.inventory.Drivers = append(p.inventory.Drivers, driver.Driver)
 		if driver.failure == "" {
@@ -81,7 +92,7 @@ func (p *prober) run() *probeResult {
 	}
 	p.inventory.SystemRuntimes = systemRuntimes()
 	p.inventory.Vendors = p.vendorsPresent(cards)
-	p.inventory.Gaps = p.gaps(cards, result.Expiry.Suspects)
+	p.inventory.Gaps = append(p.gaps(cards, result.Expiry.Suspects), p.missingFromVulkan()...)
 	result.Inventory = p.inventory
 	return result
 }
@@ -135,6 +146,7 @@ func (p *prober) ask(driver *driverResult) {
 	if err != nil {
 		driver.devices = nil
 		driver.failure = err.Error()
+		driver.refused = answer.Error != ""
 		if driver.API.IsGraphics() && answer.LoadError != "" { // as on a server without X's libraries
 			driver.failureLasts = true
 		}

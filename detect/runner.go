@@ -22,6 +22,8 @@ type runner struct {
 	// followUps limits how many children ask a driver again at once. A node with 64 GPUs needs over a hundred in all.
 	followUps      chan struct{}
 	followUpFailed atomic.Bool
+	// children is read-locked by each question that is under way.
+	children sync.RWMutex
 
 	mutex sync.Mutex
 	// pending counts the running children by the name of their driver.
@@ -36,11 +38,10 @@ func newRunner(timeout time.Duration) *runner {
 	}
 }
 
-// newAsker is newRunner under the name by which use.go calls it.
-func newAsker(timeout time.Duration) *runner { return newRunner(timeout) }
-
 // ask puts one question to a new child. An error completes a sentence about the driver.
 func (r *runner) ask(driverName string, question child.Question) (binding.Answer, error) {
+	r.children.RLock()
+	defer r.children.RUnlock()
 	r.addPending(driverName, +1)
 	defer r.addPending(driverName, -1)
 	answer, err := child.Ask(question, r.timeout)
@@ -53,6 +54,12 @@ func (r *runner) ask(driverName string, question child.Question) (binding.Answer
 		return answer, errors.New("failed: " + answer.Error)
 	}
 	return answer, nil
+}
+
+// awaitChildren returns when no child is left, so that the program inherits none. The timeout bounds each.
+func (r *runner) awaitChildren() {
+	r.children.Lock()
+	defer r.children.Unlock()
 }
 
 // askAgain asks a driver once more, with some variables set, and returns the devices that it then reports.

@@ -58,6 +58,15 @@ func (m *machine) configure(library, line string) {
 	m.write("lib/"+library+".conf", m.read("lib/"+library+".conf")+line+"\n")
 }
 
+// setCard changes what NVIDIA's simulated drivers say of a card, in one write. drivers/nvml.h lists the fields.
+func (m *machine) setCard(serial int, fields string) {
+	file, err := os.OpenFile(m.path("lib/nvidia.conf"), os.O_WRONLY|os.O_APPEND, 0)
+	m.check(err)
+	defer file.Close()
+	_, err = fmt.Fprintf(file, "card %d %s\n", serial, fields)
+	m.check(err)
+}
+
 // install adds files of testdata/machines, whose comments hold the directives below.
 func (m *machine) install(parts ...string) {
 	m.write("etc/os-release", "ID=debian\n")

@@ -17,6 +17,7 @@ import (
 //	machine PART...            install files of testdata/machines
 //	add DIRECTIVE...           apply one of their directives
 //	configure LIBRARY WORD...  add a line to a simulated driver's configuration
+//	set-card SERIAL FIELDS     change what NVIDIA's simulated drivers say of a card
 //	sees LINE COMMAND...       run COMMAND with `see` after it, which must print LINE
 //	draws LINE COMMAND...      the same with `see_graphics`
 //	stderr-lines COUNT         the last command said that many lines, beside any "waiting for"
@@ -44,6 +45,11 @@ func TestScripts(t *testing.T) {
 			"add": func(script *testscript.TestScript, _ bool, args []string) { machineOf(script).apply(args...) },
 			"configure": func(script *testscript.TestScript, _ bool, args []string) {
 				machineOf(script).configure(args[0], strings.Join(args[1:], " "))
+			},
+			"set-card": func(script *testscript.TestScript, _ bool, args []string) {
+				serial, err := strconv.Atoi(args[0])
+				script.Check(err)
+				machineOf(script).setCard(serial, args[1])
 			},
 			"sees": func(script *testscript.TestScript, _ bool, args []string) {
 				script.Check(script.Exec("env", append(args[1:], "see")...))

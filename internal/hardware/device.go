@@ -49,6 +49,10 @@ type Device struct {
 	NearCPUs string
 	// Denied is why the device must not be chosen though a driver shows it, or "".
 	Denied string
+	// OutOfService marks a denied device that keeps its number, such as one that is lost or drained.
+	OutOfService bool
+	// FaultyCards counts the faulty cards that its driver had when it was probed. Another count may mean other masks.
+	FaultyCards int
 	// UUID is the one that the first of its routes gives, or "".
 	UUID string
 	// Nodes lists the device nodes that are its own, or its card's.

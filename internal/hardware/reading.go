@@ -14,7 +14,7 @@ type Reading struct {
 	Faults []Fault
 	// RemapPending means that it works, but will replace some faulty memory at its next reset.
 	RemapPending bool
-	// Exclusive means that the driver lets only one process use it at a time.
+	// Exclusive means that the driver lets only one process use it at a time, and that no MPS daemon shares it out.
 	Exclusive bool
 
 	// Total is its memory in bytes, and Free is what a new job could take. Both are 0 where Total is unknown.
@@ -26,6 +26,7 @@ type Reading struct {
 	Processes []Process
 
 	// Utilization is in percent, Temperature in degrees Celsius, and Power in watts. nil is unknown.
+	// The last two are read only on request.
 	Utilization, Temperature, Power *int
 }
 
@@ -35,7 +36,7 @@ type Process struct {
 	PID int
 	// Memory is in bytes, or 0 where it is unknown.
 	Memory uint64
-	// Graphics means that it draws, whether or not it also computes.
+	// Graphics means that it draws, whether or not it also computes, or that it is not known to compute.
 	Graphics bool
 	// Service marks a daemon that only serves other processes of the list, such as the MPS server.
 	Service bool

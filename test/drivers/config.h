@@ -3,10 +3,12 @@
 //   platform Intel(R) OpenCL Graphics
 //   mask intel | cuda | rocm | pocl | rusticl
 //   device name=Arc;vendor=0x8086;id=0x5693;pci=0000:03:00.0;gib=4;index=1;serial=7
-//   device ...;node=/dev/nvidia0;used=MIB;pid=7    a node that must not be denied, and what NVML says of its use
+//   device ...;node=/dev/nvidia0    a node that must not be denied; nvml.h lists the fields for use and health
+//   card SERIAL FIELDS       more fields for a device of an earlier line
 //   like OTHER.conf          read that file too
 //   fault segfault init      what goes wrong, and at load, init or query
 //   status 803               what CUDA's first call returns
+//   most 3                   CUDA fails to start if it sees more devices than that
 //   release 5                HIP's major version
 //   mps 3,1                  the devices that an MPS daemon was started on
 //   log FILE                 append a line at each load
@@ -30,28 +32,43 @@ struct device {
 	// serial comes back as the clock rate, by which a test tells twins apart.
 	int serial, gib, index, integrated, fp64, spirv, tiles, mig, unknown_isa, used, pid;
 	unsigned tile_bits;
+	// What NVML says; see nvml.h.
+	char compute[128], graphics[128], clients[128];
+	int lost, handle, query, mode, recovery, ecc, remap_pending, remap_failed, temperature, watts;
 };
 
 static struct {
 	char platform[128], version[64], mask[16], fault[16], stage[16], hierarchy[16], mps[64];
-	int no_address, extensions, status, release, count;
+	int no_address, extensions, status, nvml_status, most, release, count;
 	struct device devices[MAX_DEVICES];
 } config = {.version = "OpenCL 3.0", .hierarchy = "COMPOSITE", .release = 7};
+
+static void parse_fields(struct device *d, char *text) {
+	for (char *field; (field = strsep(&text, ";"));) {
+		sscanf(field, "name=%127[^\n]", d->name), sscanf(field, "type=%15s", d->type);
+		sscanf(field, "pci=%15s", d->pci), sscanf(field, "word=%31s", d->word), sscanf(field, "node=%63s", d->node);
+		sscanf(field, "vendor=%x", &d->vendor), sscanf(field, "id=%x", &d->id);
+		sscanf(field, "compute=%127s", d->compute), sscanf(field, "graphics=%127s", d->graphics);
+		sscanf(field, "clients=%127s", d->clients);
+#define NUMBER(name) sscanf(field, #name "=%d", &d->name)
+		NUMBER(serial), NUMBER(gib), NUMBER(index), NUMBER(integrated), NUMBER(fp64), NUMBER(spirv), NUMBER(tiles);
+		NUMBER(mig), NUMBER(unknown_isa), NUMBER(used), NUMBER(pid), NUMBER(lost), NUMBER(handle), NUMBER(query);
+		NUMBER(mode), NUMBER(recovery), NUMBER(ecc), NUMBER(remap_pending), NUMBER(remap_failed);
+		NUMBER(temperature), NUMBER(watts);
+	}
+}
 
 static void parse_device(char *text) {
 	struct device *d = &config.devices[config.count];
 	*d = (struct device){.type = "gpu", .vendor = 0x8086, .gib = 8, .index = config.count, .fp64 = 1, .spirv = 1};
 	config.count++;
-	for (char *field; (field = strsep(&text, ";"));) {
-		sscanf(field, "name=%127[^\n]", d->name), sscanf(field, "type=%15s", d->type);
-		sscanf(field, "pci=%15s", d->pci), sscanf(field, "word=%31s", d->word);
-		sscanf(field, "vendor=%x", &d->vendor), sscanf(field, "id=%x", &d->id);
-		sscanf(field, "serial=%d", &d->serial), sscanf(field, "gib=%d", &d->gib), sscanf(field, "index=%d", &d->index);
-		sscanf(field, "integrated=%d", &d->integrated), sscanf(field, "fp64=%d", &d->fp64);
-		sscanf(field, "spirv=%d", &d->spirv), sscanf(field, "tiles=%d", &d->tiles), sscanf(field, "mig=%d", &d->mig);
-		sscanf(field, "unknown_isa=%d", &d->unknown_isa), sscanf(field, "node=%63s", d->node);
-		sscanf(field, "used=%d", &d->used), sscanf(field, "pid=%d", &d->pid);
-	}
+	parse_fields(d, text);
+}
+
+static void amend_device(int serial, char *text) {
+	for (int i = 0; i < config.count; i++)
+		if (config.devices[i].serial == serial)
+			return parse_fields(&config.devices[i], text);
 }
 
 static void read_config(const char *path) {
@@ -63,6 +80,10 @@ static void read_config(const char *path) {
 		sscanf(line, "fault %15s %15s", config.fault, config.stage), sscanf(line, "no_address %d", &config.no_address);
 		sscanf(line, "extensions %d", &config.extensions), sscanf(line, "status %d", &config.status);
 		sscanf(line, "release %d", &config.release), sscanf(line, "mps %63s", config.mps);
+		sscanf(line, "nvml_status %d", &config.nvml_status), sscanf(line, "most %d", &config.most);
+		int serial;
+		if (sscanf(line, "card %d %4095[^\n]", &serial, other) == 2)
+			amend_device(serial, other);
 		if (sscanf(line, "like %4095s", other) == 1)
 			read_config(other);
 		FILE *log = sscanf(line, "log %4095s", other) == 1 ? fopen(other, "a") : NULL;
@@ -105,14 +126,15 @@ static void misbehave(const char *stage) {
 static int is_denied(const struct device *d) {
 	char path[4096];
 	snprintf(path, sizeof path, "%s%s", getenv("MACHINE"), d->node);
-	int descriptor = *d->node ? open(path, O_RDONLY) : -1, denied = *d->node && (descriptor < 0 || !isatty(descriptor)) && errno == EACCES;
+	int descriptor = *d->node ? open(path, O_RDONLY) : -1;
+	int denied = *d->node && (descriptor < 0 || !isatty(descriptor)) && errno == EACCES;
 	return close(descriptor), denied;
 }
 
-// A real driver numbers only the cards that it can reach.
-static void skip_denied(void) {
+// A real driver numbers only the cards that it can reach. Only NVML counts one that is lost.
+static void skip_unreachable(int counts_lost) {
 	for (int i = config.count - 1; i >= 0; i--) {
-		if (!is_denied(&config.devices[i]))
+		if (!is_denied(&config.devices[i]) && (counts_lost || !config.devices[i].lost))
 			continue;
 		int gone = config.devices[i].index;
 		memmove(&config.devices[i], &config.devices[i + 1], (--config.count - i) * sizeof(struct device));
@@ -127,6 +149,6 @@ __attribute__((constructor)) static void load(void) {
 	dladdr((void *)load, &self);
 	snprintf(path, sizeof path, "%s.conf", self.dli_fname);
 	read_config(path);
-	skip_denied();
+	skip_unreachable(strstr(self.dli_fname, "libnvidia-ml") != NULL);
 	misbehave("load");
 }

@@ -17,13 +17,19 @@ const (
 	OpenCLLoader   Interface = "opencl-loader"
 	LevelZero      Interface = "level-zero"
 	CUDA           Interface = "cuda"
-	NVML           Interface = "nvml"
-	NVMLUse        Interface = "nvml-use"
 	HIP            Interface = "hip"
 	VulkanDriver   Interface = "vulkan-driver"
 	VulkanLoader   Interface = "vulkan-loader"
 	VulkanLoader10 Interface = "vulkan-loader-1.0"
 	EGL            Interface = "egl"
+
+	// NVML gives each card's health. NVMLUse adds its memory and processes, and NVMLSensors its temperature and power.
+	NVML        Interface = "nvml"
+	NVMLUse     Interface = "nvml-use"
+	NVMLSensors Interface = "nvml-sensors"
+	// Intel's kernel drivers are asked through a render node, in place of a library.
+	I915 Interface = "i915"
+	Xe   Interface = "xe"
 )
 
 // Answer is all that one library said.
@@ -35,6 +41,7 @@ type Answer struct {
 	// Error describes a call that failed. Finding no device is not an error.
 	Error     string
 	Platforms []Platform
+	Intel     IntelState `json:",omitzero"`
 }
 
 // Platform is an OpenCL platform, or the like in another API.
@@ -68,7 +75,7 @@ type Device struct {
 	MaxAllocation uint64
 	MaxWorkGroup  uint64
 	LocalMemory   uint64
-	Use           *Use `json:",omitempty"`
+	NVML          *NVMLState `json:",omitempty"`
 }
 
 // No real driver comes near this many platforms or devices; a broken one may claim billions.
@@ -76,6 +83,9 @@ const countLimit = 1024
 
 // Ask loads the library and lists what it offers.
 func Ask(through Interface, name string) Answer {
+	if through == I915 || through == Xe {
+		return askIntelKernel(through, name)
+	}
 	lib, err := load(name)
 	if err != nil {
 		return Answer{LoadError: err.Error()}
@@ -93,8 +103,8 @@ func Ask(through Interface, name string) Answer {
 		answer.Platforms, err = askLevelZero(lib)
 	case CUDA:
 		answer.Platforms, err = askCUDA(lib)
-	case NVML, NVMLUse:
-		answer.Platforms, err = askNVML(lib, through == NVMLUse)
+	case NVML, NVMLUse, NVMLSensors:
+		answer.Platforms, err = askNVML(lib, through)
 	case HIP:
 		answer.Platforms, err = askHIP(lib)
 	case VulkanDriver:

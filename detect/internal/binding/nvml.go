@@ -2,20 +2,45 @@ package binding
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"unsafe"
 )
 
-// Use is what a device is doing now.
-type Use struct {
+// Statuses of NVML's calls.
+const (
+	nvmlNotSupported     = 3
+	nvmlNoPermission     = 4
+	nvmlTooSmall         = 7
+	nvmlDriverNotLoaded  = 9
+	nvmlLibraryNotFound  = 12
+	nvmlFunctionNotFound = 13
+	nvmlLost             = 15
+	nvmlResetRequired    = 16
+)
+
+// NVMLState is what NVML says of a card or of a MIG slice. A slice has its card's health.
+type NVMLState struct {
+	// Slice marks a MIG slice, and Divided a card that is in MIG mode.
+	Slice, Divided bool
+	// Lost and ResetRequired mean that some call said so.
+	Lost, ResetRequired bool
+	// Failure describes a call that failed for another reason, and without which the device's use is not known.
+	Failure string
+
+	// RecoveryAction is nil where the driver is too old to give one.
+	RecoveryAction *uint32
+	// UncorrectedErrors counts the ECC errors since the driver loaded. It is read only without a RecoveryAction.
+	UncorrectedErrors         uint64
+	RemapFailed, RemapPending bool
+	ComputeMode               uint32
+
 	// Total is 0 where memory is not known.
-	Used, Free, Total uint64
-	// Utilization is in percent, or -1.
-	Utilization int
-	// Computing counts the compute processes, of which Processes has those that are known.
-	Computing int
-	Processes []Process
+	Total, Used, Free       uint64
+	Compute, Graphics, MPS  []Process
+	Utilization             *uint32
+	Temperature, Milliwatts *uint32
 }
 
 // Process is one that uses a device.
@@ -24,85 +49,219 @@ type Process struct {
 	Bytes uint64
 }
 
-// askNVML lists UUIDs, and if asked their use: of each card or, for one that is divided, of its MIG slices. CUDA
-// cannot give that list, because it shows a process only some slices at a time.
-func askNVML(lib library, withUse bool) ([]Platform, error) {
-	if status := lib.function("nvmlInit_v2").call(); status != 0 {
+// nvmlDevice gathers the state of one handle.
+type nvmlDevice struct {
+	lib    library
+	handle uintptr
+	state  NVMLState
+}
+
+// askNVML lists each card, followed by its MIG slices. CUDA cannot give that list, because it shows a process only
+// some slices at a time. A card that NVML counts but cannot reach is listed without a UUID.
+// The answer has no platform if the library is a mere stub.
+func askNVML(lib library, through Interface) ([]Platform, error) {
+	switch status := lib.function("nvmlInit_v2").call(); status {
+	case 0:
+	case unavailable, nvmlNotSupported, nvmlDriverNotLoaded, nvmlLibraryNotFound:
+		return nil, nil
+	default:
 		return nil, failed("nvmlInit_v2", status)
 	}
-	var platform Platform
-	add := func(handle uintptr) {
-		uuid := make([]byte, 96)
-		if lib.function("nvmlDeviceGetUUID").call(handle, uintptr(unsafe.Pointer(&uuid[0])), uintptr(len(uuid))) != 0 {
-			return
-		}
-		device := Device{UUID: text(uuid)}
-		if withUse {
-			device.Use = nvmlUse(lib, handle)
-		}
-		platform.Devices = append(platform.Devices, device)
+	var count uint32
+	if status := lib.function("nvmlDeviceGetCount_v2").call(uintptr(unsafe.Pointer(&count))); status != 0 {
+		return nil, failed("nvmlDeviceGetCount_v2", status)
 	}
-	var cards uint32
-	lib.function("nvmlDeviceGetCount_v2").call(uintptr(unsafe.Pointer(&cards)))
-	for index := range uintptr(min(cards, countLimit)) {
-		var card, slice uintptr
-		if lib.function("nvmlDeviceGetHandleByIndex_v2").call(index, uintptr(unsafe.Pointer(&card))) != 0 {
-			continue // another job's
-		}
-		var divided, pending, places uint32
-		lib.function("nvmlDeviceGetMigMode").call(card, uintptr(unsafe.Pointer(&divided)), uintptr(unsafe.Pointer(&pending)))
-		if divided == 0 {
-			add(card)
-			continue
-		}
-		lib.function("nvmlDeviceGetMaxMigDeviceCount").call(card, uintptr(unsafe.Pointer(&places)))
-		for place := range uintptr(min(places, countLimit)) {
-			if lib.function("nvmlDeviceGetMigDeviceHandleByIndex").call(card, place, uintptr(unsafe.Pointer(&slice))) == 0 {
-				add(slice)
-			}
-		}
+	var platform Platform
+	for index := range uintptr(min(count, countLimit)) {
+		platform.Devices = append(platform.Devices, nvmlCard(lib, index, through)...)
 	}
 	return []Platform{platform}, nil
 }
 
-func nvmlUse(lib library, handle uintptr) *Use {
-	use := &Use{Utilization: -1}
-	// The first version counts the driver's own reserve as used.
+func nvmlCard(lib library, index uintptr, through Interface) []Device {
+	const getHandle = "nvmlDeviceGetHandleByIndex_v2"
+	card := &nvmlDevice{lib: lib}
+	status := lib.function(getHandle).call(index, uintptr(unsafe.Pointer(&card.handle)))
+	if status == nvmlNoPermission { // another job's
+		return nil
+	}
+	if !card.require(getHandle, status) {
+		return []Device{{NVML: &card.state}}
+	}
+	card.readHealth()
+	if through == NVMLSensors {
+		card.state.Temperature = card.number("nvmlDeviceGetTemperature", 0)
+		card.state.Milliwatts = card.number("nvmlDeviceGetPowerUsage")
+	}
+	parts := card.slices()
+	address := card.address()
+
+	var devices []Device
+	for _, device := range append([]*nvmlDevice{card}, parts...) {
+		if through != NVML {
+			device.readUse()
+		}
+		devices = append(devices, Device{UUID: device.uuid(), PCI: address, NVML: &device.state})
+	}
+	return devices
+}
+
+// call calls a function on the handle, and notes what the status says of the card.
+//
+//go:uintptrescapes
+func (d *nvmlDevice) call(name string, args ...uintptr) int32 {
+	status := d.lib.function(name).call(append([]uintptr{d.handle}, args...)...)
+	d.noteFault(status)
+	return status
+}
+
+func (d *nvmlDevice) noteFault(status int32) {
+	d.state.Lost = d.state.Lost || status == nvmlLost
+	d.state.ResetRequired = d.state.ResetRequired || status == nvmlResetRequired
+}
+
+// require reports whether a call succeeded. It notes a failure, unless the status only means "cannot tell".
+func (d *nvmlDevice) require(name string, status int32) bool {
+	d.noteFault(status)
+	if !slices.Contains([]int32{0, unavailable, nvmlNotSupported, nvmlNoPermission, nvmlFunctionNotFound}, status) {
+		d.state.Failure = cmp.Or(d.state.Failure, failed(name, status).Error())
+	}
+	return status == 0
+}
+
+// number returns the first 32 bits of the result that a function writes to its last argument, or nil.
+func (d *nvmlDevice) number(name string, before ...uintptr) *uint32 {
+	var result [2]uint32
+	var status int32
+	if len(before) == 0 {
+		status = d.call(name, uintptr(unsafe.Pointer(&result)))
+	} else {
+		status = d.call(name, before[0], uintptr(unsafe.Pointer(&result)))
+	}
+	if status != 0 {
+		return nil
+	}
+	return &result[0]
+}
+
+func (d *nvmlDevice) uuid() string {
+	const name = "nvmlDeviceGetUUID"
+	uuid := make([]byte, 96)
+	if !d.require(name, d.call(name, uintptr(unsafe.Pointer(&uuid[0])), uintptr(len(uuid)))) {
+		return ""
+	}
+	return text(uuid)
+}
+
+func (d *nvmlDevice) address() string {
+	var info struct {
+		_                   [16]byte
+		domain, bus, device uint32
+		_                   [40]byte
+	}
+	if d.call("nvmlDeviceGetPciInfo_v3", uintptr(unsafe.Pointer(&info))) != 0 {
+		return ""
+	}
+	return address(info.domain, info.bus, info.device, 0)
+}
+
+// slices returns the card's MIG slices, each with the state that the card has so far.
+func (d *nvmlDevice) slices() []*nvmlDevice {
+	var mode, pendingMode, count uint32
+	d.call("nvmlDeviceGetMigMode", uintptr(unsafe.Pointer(&mode)), uintptr(unsafe.Pointer(&pendingMode)))
+	if mode == 0 {
+		return nil
+	}
+	d.call("nvmlDeviceGetMaxMigDeviceCount", uintptr(unsafe.Pointer(&count)))
+	var parts []*nvmlDevice
+	for index := range uintptr(min(count, countLimit)) {
+		slice := &nvmlDevice{lib: d.lib, state: d.state}
+		slice.state.Slice = true
+		if d.call("nvmlDeviceGetMigDeviceHandleByIndex", index, uintptr(unsafe.Pointer(&slice.handle))) == 0 {
+			parts = append(parts, slice)
+		}
+	}
+	d.state.Divided = true
+	return parts
+}
+
+func (d *nvmlDevice) readHealth() {
+	const recoveryActionField, uncorrected, sinceDriverLoaded = 230, 1, 0
+	field := struct {
+		id, scope uint32
+		_         [2]int64
+		_         uint32
+		status    int32
+		value, _  uint32
+	}{id: recoveryActionField}
+	if d.call("nvmlDeviceGetFieldValues", 1, uintptr(unsafe.Pointer(&field))) == 0 && field.status == 0 {
+		d.state.RecoveryAction = &field.value
+	} else {
+		d.noteFault(field.status)
+		errors := &d.state.UncorrectedErrors
+		d.call("nvmlDeviceGetTotalEccErrors", uncorrected, sinceDriverLoaded, uintptr(unsafe.Pointer(errors)))
+	}
+
+	var corrected, notCorrected, pending, failure uint32
+	status := d.call("nvmlDeviceGetRemappedRows",
+		uintptr(unsafe.Pointer(&corrected)), uintptr(unsafe.Pointer(&notCorrected)),
+		uintptr(unsafe.Pointer(&pending)), uintptr(unsafe.Pointer(&failure)))
+	if status == 0 {
+		d.state.RemapPending, d.state.RemapFailed = pending != 0, failure != 0
+	} else if retiring := d.number("nvmlDeviceGetRetiredPagesPendingStatus"); retiring != nil { // before Ampere
+		d.state.RemapPending = *retiring != 0
+	}
+
+	if mode := d.number("nvmlDeviceGetComputeMode"); mode != nil {
+		d.state.ComputeMode = *mode
+	}
+	d.state.Utilization = d.number("nvmlDeviceGetUtilizationRates") // some drivers report a due reset only here
+}
+
+func (d *nvmlDevice) readUse() {
+	const firstVersion = "nvmlDeviceGetMemoryInfo" // it counts the driver's own reserve as used
 	second := struct {
 		version                     uint32
 		total, reserved, free, used uint64
 	}{version: 0x02000028}
 	var first struct{ total, free, used uint64 }
-	if lib.function("nvmlDeviceGetMemoryInfo_v2").call(handle, uintptr(unsafe.Pointer(&second))) == 0 {
-		use.Used, use.Free, use.Total = second.used, second.free, second.total
-	} else if lib.function("nvmlDeviceGetMemoryInfo").call(handle, uintptr(unsafe.Pointer(&first))) == 0 {
-		use.Used, use.Free, use.Total = first.used, first.free, first.total
+	if d.call(firstVersion+"_v2", uintptr(unsafe.Pointer(&second))) == 0 {
+		d.state.Total, d.state.Used, d.state.Free = second.total, second.used, second.free
+	} else if d.require(firstVersion, d.call(firstVersion, uintptr(unsafe.Pointer(&first)))) {
+		d.state.Total, d.state.Used, d.state.Free = first.total, first.used, first.free
 	}
-	var rates struct{ gpu, memory uint32 }
-	if lib.function("nvmlDeviceGetUtilizationRates").call(handle, uintptr(unsafe.Pointer(&rates))) == 0 {
-		use.Utilization = int(rates.gpu)
-	}
-	use.Computing, use.Processes = nvmlProcesses(lib, handle)
-	return use
+
+	var status int32
+	d.state.Compute, status = d.processes("Compute")
+	d.require("nvmlDeviceGetComputeRunningProcesses", status)
+	d.state.Graphics, _ = d.processes("Graphics")
+	d.state.MPS, _ = d.processes("MPSCompute")
 }
 
-func nvmlProcesses(lib library, handle uintptr) (computing int, processes []Process) {
-	const name, tooSmall, untouched = "nvmlDeviceGetComputeRunningProcesses", 7, 0xa5a5a5a5a5a5a5a5
-	list, words := cmp.Or(lib.function(name+"_v3"), lib.function(name+"_v2")), 3
-	if list == 0 {
-		list, words = lib.function(name), 2
+// processes reads one of NVML's three lists.
+func (d *nvmlDevice) processes(list string) (processes []Process, status int32) {
+	const untouched, mostWords = 0xa5a5a5a5a5a5a5a5, 4
+	name, words := fmt.Sprintf("nvmlDeviceGet%sRunningProcesses", list), 3
+	switch {
+	case d.lib.function(name+"_v3") != 0:
+		name += "_v3"
+	case d.lib.function(name+"_v2") != 0:
+		name += "_v2"
+	default:
+		words = 2
 	}
 	var count uint32
-	if list.call(handle, uintptr(unsafe.Pointer(&count)), 0) != tooSmall {
-		return 0, nil
+	if status := d.call(name, uintptr(unsafe.Pointer(&count)), 0); status != nvmlTooSmall {
+		return nil, status
 	}
-	count = min(count, countLimit) + 16 // more may have started
-	entries := slices.Repeat([]uint64{untouched}, 4*int(count))
-	if list.call(handle, uintptr(unsafe.Pointer(&count)), uintptr(unsafe.Pointer(&entries[0]))) != 0 || 4*int(count) > len(entries) {
-		return 1, nil
+	room := min(count, countLimit) + 16 // more may have started
+	count = room
+	entries := slices.Repeat([]uint64{untouched}, mostWords*int(room))
+	if d.call(name, uintptr(unsafe.Pointer(&count)), uintptr(unsafe.Pointer(&entries[0]))) != 0 || count > room {
+		return []Process{{}}, 0 // there is some process
 	}
 	if count > 0 && slices.ContainsFunc(entries[3*count:], func(word uint64) bool { return word != untouched }) {
-		words = 4 // as some drivers of 535 write them
+		words = mostWords // as some drivers of 535 write them
 	}
 	for i := range int(count) {
 		process := Process{PID: int(uint32(entries[i*words])), Bytes: entries[i*words+1]}
@@ -111,5 +270,5 @@ func nvmlProcesses(lib library, handle uintptr) (computing int, processes []Proc
 		}
 		processes = append(processes, process)
 	}
-	return len(processes), processes
+	return processes, 0
 }

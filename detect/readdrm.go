@@ -1,0 +1,140 @@
+package detect
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/internal/machine"
+)
+
+// drmFile is a DRM node that a process has open.
+type drmFile struct {
+	pid  int
+	node string
+	// info is the path of the file in which the kernel driver describes the client.
+	info string
+}
+
+// drmClient is what a kernel driver says of one open node.
+type drmClient struct {
+	id string
+	// memory holds the bytes in each region, such as "vram0", and work the time spent on each engine, in any unit.
+	memory, work map[string]uint64
+}
+
+// readDRM reads a GPU of which only the kernel's common interface tells.
+func (r *reader) readDRM(device hardware.Device) hardware.Reading {
+	if isAsleep(r.root, device.PCI) {
+		return hardware.Reading{Limit: asleep, Utilization: pointerTo(0)}
+	}
+	reading := hardware.Reading{Processes: r.drmProcesses(device)}
+	if device.Integrated {
+		reading = r.withHostMemory(reading, device.Memory, memoryOf(reading.Processes))
+	}
+	return r.withSensors(reading, device.PCI)
+}
+
+// openDRMFiles looks through every process that the caller may inspect. Only root sees those of other users, so what
+// it finds can prove a card busy, but never idle.
+func openDRMFiles(root machine.Root) []drmFile {
+	var files []drmFile
+	for _, name := range root.Names("/proc") {
+		pid, err := strconv.Atoi(name)
+		if err != nil {
+			continue
+		}
+		for _, descriptor := range root.Names("/proc", name, "fd") {
+			node, _ := os.Readlink(root.Path("/proc", name, "fd", descriptor))
+			if strings.HasPrefix(node, "/dev/dri/") {
+				files = append(files, drmFile{pid: pid, node: node, info: "/proc/" + name + "/fdinfo/" + descriptor})
+			}
+		}
+	}
+	return files
+}
+
+// drmProcesses lists the visible processes that use a device through its DRM nodes. With xe, that wakes the card.
+func (r *reader) drmProcesses(device hardware.Device) []hardware.Process {
+	if len(device.Nodes) == 0 {
+		return nil
+	}
+	var pids []int
+	clients := map[int][]drmClient{}
+	counted := map[string]bool{} // a descriptor that was duplicated or inherited leads to the same client
+	for _, file := range r.drmFiles() {
+		if !slices.Contains(device.Nodes, file.node) {
+			continue
+		}
+		client := parseDRMClient(r.root.Text(file.info))
+		if client.id == "" || counted[client.id] {
+			continue
+		}
+		counted[client.id] = true
+		pids = append(pids, file.pid)
+		clients[file.pid] = append(clients[file.pid], client)
+	}
+	var processes []hardware.Process
+	for _, pid := range slices.Compact(pids) {
+		if process, uses := drmProcess(pid, clients[pid], device); uses {
+			processes = append(processes, process)
+		}
+	}
+	return processes
+}
+
+// drmProcess sums up a process's clients. One that has merely opened the node does not use the device.
+// It counts as a graphics process unless it has used a compute engine and no engine that draws.
+func drmProcess(pid int, clients []drmClient, device hardware.Device) (process hardware.Process, uses bool) {
+	var memory, computed, drawn uint64
+	for _, client := range clients {
+		for region, bytes := range client.memory {
+			if regionBelongsTo(device, region) {
+				memory += bytes
+			}
+		}
+		computed += client.work["compute"] + client.work["ccs"]
+		drawn += client.work["gfx"] + client.work["render"] + client.work["rcs"]
+	}
+	onlyComputes := computed > 0 && drawn == 0
+	isWholeCard := len(device.Tiles) == 0 // the engines' times do not say which tile did the work
+	return hardware.Process{PID: pid, Memory: memory, Graphics: !onlyComputes}, memory > 0 || onlyComputes && isWholeCard
+}
+
+// regionBelongsTo reports whether a memory region, such as "vram", "local1" or "gtt", counts as a device's memory.
+func regionBelongsTo(device hardware.Device, region string) bool {
+	kind := strings.TrimRight(region, "0123456789")
+	tile, _ := strconv.Atoi(region[len(kind):])
+	if kind == "vram" || kind == "local" {
+		return len(device.Tiles) == 0 || slices.Contains(device.Tiles, tile)
+	}
+	return device.Integrated && (kind == "gtt" || kind == "system")
+}
+
+func parseDRMClient(info string) drmClient {
+	client := drmClient{memory: map[string]uint64{}, work: map[string]uint64{}}
+	for line := range strings.Lines(info) {
+		key, value, _ := strings.Cut(line, ":")
+		digits, unit, _ := strings.Cut(strings.TrimSpace(value), " ")
+		number, _ := strconv.ParseUint(digits, 10, 64)
+		switch unit {
+		case "KiB":
+			number <<= 10
+		case "MiB":
+			number <<= 20
+		}
+		// A name with a further dash, such as capacity-compute or cycles-ccs, is neither an engine nor a region.
+		kind, name, _ := strings.Cut(strings.TrimPrefix(key, "drm-"), "-")
+		switch kind {
+		case "client":
+			client.id = digits
+		case "total", "memory": // amdgpu may give both
+			client.memory[name] = max(client.memory[name], number)
+		case "engine", "cycles":
+			client.work[name] += number
+		}
+	}
+	return client
+}
