@@ -8,9 +8,9 @@ import (
 	"sync"
 
 	"github.com/accel/accel/detect/internal/cache"
+	"github.com/accel/accel/internal/awake"
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/machine"
-	"github.com/accel/accel/internal/patience"
 	"github.com/accel/accel/internal/privatedir"
 )
 
@@ -62,7 +62,7 @@ func (r *reader) readAll(devices []hardware.Device) map[hardware.ID]hardware.Rea
 		readings[device.ID] = hung
 		go func() { results <- result{device.ID, r.read(device)} }()
 	}
-	deadline, cancel := patience.After(r.options.Timeout)
+	deadline, cancel := awake.After(r.options.Timeout)
 	defer cancel()
 	defer r.runner.awaitChildren()
 	for range devices {

@@ -15,6 +15,8 @@ type filter struct {
 	// lenient lets through the devices that a profile must otherwise ask for: emulators, and those that only Vulkan
 	// reaches. The terms of "except" are matched so.
 	lenient bool
+	// counting lets through the devices that are out of service, since those keep their numbers.
+	counting bool
 }
 
 // apply judges every device of the inventory.
@@ -48,7 +50,7 @@ func (f filter) judge(device hardware.Device, drivers []hardware.Driver) ([]hard
 	switch {
 	case len(routes) == 0:
 		return nil, nearestMiss
-	case device.Denied != "":
+	case device.Denied != "" && !(f.counting && device.OutOfService):
 		return nil, verdict{outcome: denied, subject: subject{device: &device}}
 	case onlyGraphics && !wantsVulkan:
 		return nil, verdict{outcome: onlyVulkan}

@@ -13,6 +13,9 @@ import (
 // after busy devices are removed.
 func Match(profile Profile, inventory *hardware.Inventory) Selection {
 	found := profile.match(inventory, filter{backends: profile.Backends()})
+	if refusal := profile.namedOutOfService(inventory); refusal != "" {
+		found.kept, found.lacking = nil, refusal
+	}
 	reasons := make(map[hardware.ID]string, len(found.verdicts))
 	for id, verdict := range found.verdicts {
 		reasons[id] = verdict.words(profile)
@@ -95,7 +98,7 @@ func findExcepted(
 	maps.Copy(excepted, outer)
 	for _, part := range parts {
 		numbered := part.numbers != nil
-		found := part.profile.match(inventory, filter{lenient: !numbered && part.profile.Count == 0})
+		found := part.profile.match(inventory, filter{lenient: !numbered && part.profile.Count == 0, counting: numbered})
 		if !numbered {
 			found = found.best(part.profile.Count, inventory)
 		}

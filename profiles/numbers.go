@@ -15,7 +15,7 @@ import (
 // keepNumbered keeps, of the devices that were found, those that the part's numbers name. The numbers count all that
 // the part's own keys match, so an enclosing profile or a flag does not shift them.
 func (p part) keepNumbered(found matches, inventory *hardware.Inventory) matches {
-	counted := p.profile.match(inventory, filter{})
+	counted := p.profile.match(inventory, filter{counting: true})
 	named := matches{verdicts: maps.Clone(found.verdicts), lacking: counted.lacking, unsure: counted.unsure}
 	for id, v := range counted.verdicts {
 		if v.outcome != matched {
@@ -71,7 +71,7 @@ func comesBefore(gap hardware.Gap, device hardware.Device) bool {
 // is not sure.
 func (p Profile) Numbers(inventory *hardware.Inventory) map[hardware.ID]int {
 	numbers := map[hardware.ID]int{}
-	for number, choice := range p.match(inventory, filter{}).kept {
+	for number, choice := range p.match(inventory, filter{counting: true}).kept {
 		if (part{profile: p}).whyUnsure(inventory, choice.Device) == "" {
 			numbers[choice.Device.ID] = number
 		}
