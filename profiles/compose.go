@@ -43,16 +43,20 @@ func compose(terms union, find lookUp) (Profile, *hint.Error) {
 	for i, part := range parts {
 		for _, earlier := range parts[:i] {
 			if key := conflict(earlier.profile, part.profile); key != "" {
-				return Profile{}, hint.Errorf("%q and %q cannot be joined: they disagree on %s", earlier.text, part.text, key).
+				const format = "%q and %q cannot be joined: they disagree on %s"
+				return Profile{}, hint.Errorf(format, earlier.text, part.text, key).
 					Hintf("define a profile that extends one of them and agrees with the other")
 			}
 		}
 		whole.Options = whole.over(part.profile.Options)
 		whole.Env = mergeEnv(part.profile.Env, whole.Env)
-		whole.Count, whole.warnings = 0, slices.Concat(whole.warnings, part.profile.warnings)
+		whole.Count = 0 // a part's count is its own
+		whole.warnings = slices.Concat(whole.warnings, part.profile.warnings)
 		whole.ancestors = max(whole.ancestors, part.profile.ancestors)
-		if whole.terms += 1 + part.profile.terms; whole.terms > termLimit || len(whole.Env) > variableLimit {
-			return Profile{}, hint.Errorf("it comes to more than the limit of %d terms or %d variables", termLimit, variableLimit)
+		whole.terms += 1 + part.profile.terms
+		if whole.terms > termLimit || len(whole.Env) > variableLimit {
+			const format = "it comes to more than the limit of %d terms or %d variables"
+			return Profile{}, hint.Errorf(format, termLimit, variableLimit)
 		}
 	}
 	if len(parts) == 1 {
@@ -73,7 +77,8 @@ func conflict(a, b Profile) string {
 		}
 	}
 	for _, variable := range a.Env {
-		if slices.ContainsFunc(b.Env, func(other Variable) bool { return other.Name == variable.Name && other != variable }) {
+		differs := func(other Variable) bool { return other.Name == variable.Name && other != variable }
+		if slices.ContainsFunc(b.Env, differs) {
 			return "the variable " + variable.Name
 		}
 	}
@@ -84,7 +89,8 @@ func conflict(a, b Profile) string {
 func (p Profile) excepting(terms []term, find lookUp) (Profile, *hint.Error) {
 	parts, fault := partsOf(terms, find)
 	for _, part := range parts {
-		if p.terms += 1 + part.profile.terms; p.terms > termLimit {
+		p.terms += 1 + part.profile.terms
+		if p.terms > termLimit {
 			return p, hint.Errorf("it comes to more than the limit of %d terms", termLimit)
 		}
 	}

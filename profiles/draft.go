@@ -1,14 +1,12 @@
 package profiles
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
-	"github.com/accel/accel/internal/pciid"
 )
 
 // Probe lists the devices for a profile, inside the inherited masks or without them.
@@ -44,7 +42,7 @@ func (d *draft) write(expression string, flags Flags) (string, error) {
 		for _, t := range terms {
 			slices.Sort(t.numbers) // what is taken away has no order
 		}
-		except, err = d.lasting(terms)
+		except, err = d.withoutNumbers(terms)
 		keys = keys.put("except", except)
 	}
 	fallbacks := slices.Clone(parent.Fallback)
@@ -70,7 +68,7 @@ func (d *draft) base(terms union, withFlags Profile) (keys table, parent Profile
 		parent.Fallback = nil
 		return keys, parent, err
 	}
-	extends, err := d.lasting(terms)
+	extends, err := d.withoutNumbers(terms)
 	parent, _ = compose(terms, d.set.find)
 	keys = table{{"extends", extends}}
 	if withFlags.typedNumbers && withFlags.Claims() && !withFlags.Shares() { // stored, a union would claim only one
@@ -83,7 +81,7 @@ func (d *draft) base(terms union, withFlags Profile) (keys table, parent Profile
 func (d *draft) fallback(terms union) (string, error) {
 	chain, err := d.set.Chain(terms.String(), Flags{})
 	if err != nil || !chain[0].typedNumbers || !chain[0].Claims() {
-		return d.lasting(terms)
+		return d.withoutNumbers(terms)
 	}
 	keys, _, err := d.base(terms, chain[0])
 	if err != nil {
@@ -103,8 +101,8 @@ func (d *draft) addHelper(keys table, standsFor string) (string, error) {
 	return name, nil
 }
 
-// lasting writes a union with a profile of identities in place of each numbered term.
-func (d *draft) lasting(terms union) (string, error) {
+// withoutNumbers writes a union with a profile of identities in place of each numbered term.
+func (d *draft) withoutNumbers(terms union) (string, error) {
 	terms = slices.Clone(terms)
 	for i, t := range terms {
 		if t.numbers == nil {
@@ -120,51 +118,4 @@ func (d *draft) lasting(terms union) (string, error) {
 		}
 	}
 	return terms.String(), nil
-}
-
-// identify finds a key that names the devices of a numbered term, and no others, whatever the mask.
-func (d *draft) identify(t term, withFlags Profile) (table, error) {
-	if !slices.IsSorted(t.numbers) {
-		return nil, hint.Errorf("%s gives an order, which the cards' identities cannot", t.text).Hintf("list the numbers in ascending order")
-	}
-	inventory, whole := d.probe(withFlags, true), d.probe(withFlags, false)
-	named := Match(withFlags, inventory)
-	if len(named.Kept) == 0 {
-		return nil, hint.Errorf("no device matches %s", strings.TrimSuffix(withFlags.Title()+": "+named.Lacking, ": ")).
-			Hintf("see `accel devices`")
-	}
-	if len(named.Kept) < withFlags.Count {
-		return nil, hint.Errorf("%s needs %d devices and finds %d", withFlags.Title(), withFlags.Count, len(named.Kept))
-	}
-	identities := map[string][]string{}
-	for _, choice := range named.Kept {
-		device := choice.Device
-		identities["pci"] = append(identities["pci"], device.PCI)
-		if device.Type == hardware.CPU && len(named.Kept) == 1 { // of which there is only ever one
-			identities["type"] = []string{string(hardware.CPU)}
-		}
-		identities["device_id"] = append(identities["device_id"], fmt.Sprintf("%04x:%04x", device.VendorID, device.DeviceID))
-		if device.PCI == "" && device.VendorID == pciid.Intel { // there its UUID changes with the mask
-			device.UUID = ""
-		}
-		identities["uuid"] = append(identities["uuid"], device.UUID)
-	}
-	candidates := []string{"pci", "uuid", "device_id", "type"}
-	if named.Kept[0].Device.VendorID == pciid.NVIDIA { // its UUID follows a card to another slot
-		candidates = append([]string{"uuid"}, candidates...)
-	}
-	parent, _ := d.set.find(t.name)
-	for _, key := range candidates {
-		values := slices.Compact(identities[key])
-		var trial Profile
-		var raw []any
-		for _, text := range values {
-			raw = append(raw, text)
-		}
-		if trial.set(d.set.keys, key, raw) == nil && len(trial.extending(parent).match(whole, filter{}).kept) == len(named.Kept) {
-			return table{{"extends", t.name}}.put(key, values).put("count", len(named.Kept)), nil
-		}
-	}
-	return nil, hint.Errorf("no address, UUID or id tells %s from the other devices", t.text).
-		Hintf("write extends = %q into the file, which counts inside whatever mask is then set", t.text)
 }

@@ -45,28 +45,27 @@ func (p *Profile) setEnv(keys keyTable, raw any) *hint.Error {
 	return nil
 }
 
-// looksLikeKey tells a profile's key. In capitals it may well be a variable, unless its value is a device's too.
+// looksLikeKey reports whether a variable's name is that of a profile's key. A name in capitals counts only if the
+// value suits that key too.
 func (t keyTable) looksLikeKey(name string, raw any) bool {
 	key := canonicalKey(name)
 	if name != strings.ToUpper(name) {
 		return slices.Contains(profileKeys(), key)
 	}
 	row, _ := t.find(key)
-	if row == nil || key == "name" {
-		return false
-	}
-	_, fault := row.parseValues(raw)
-	return fault == nil
+	return row != nil && key != "name" && row.isLikelyValue(raw)
 }
 
 func (p *Profile) addVariable(variable Variable) *hint.Error {
 	if !environ.ValidName(variable.Name) {
-		return hint.Errorf("%q is not a variable's name", variable.Name).Hintf("use letters, digits and _, and no digit first")
+		return hint.Errorf("%q is not a variable's name", variable.Name).
+			Hintf("use letters, digits and _, and no digit first")
 	}
 	if instead := variables.All().Of(variable.Name).Instead; instead != "" {
 		return hint.Errorf("%s is accel's to set and remove", variable.Name).Hintf("%s", instead)
 	}
-	if slices.ContainsFunc(p.Env, func(other Variable) bool { return other.Name == variable.Name && other.Unset != variable.Unset }) {
+	isOpposite := func(other Variable) bool { return other.Name == variable.Name && other.Unset != variable.Unset }
+	if slices.ContainsFunc(p.Env, isOpposite) {
 		return hint.Errorf("%s is in both env and unset", variable.Name)
 	}
 	if p.Env = append(p.Env, variable); len(p.Env) > variableLimit {

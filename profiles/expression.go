@@ -36,7 +36,7 @@ func (s union) String() string {
 	return strings.Join(texts, "+")
 }
 
-// isName tells a profile's name alone.
+// isName reports whether it is just a profile's name.
 func (s union) isName() bool { return len(s) == 1 && s[0].numbers == nil }
 
 // hasNumbers reports whether any of its terms has a list.
@@ -50,7 +50,7 @@ type scanner struct {
 	at   int
 }
 
-// parseExpression returns what the commas part. A list of numbers is read first, then plus, then the comma.
+// parseExpression returns the unions between the commas. A list of numbers binds tightest, then plus, then the comma.
 func parseExpression(text string) ([]union, *hint.Error) {
 	s := scanner{text: text}
 	if len(text) > expressionLimit {
@@ -63,7 +63,9 @@ func parseExpression(text string) ([]union, *hint.Error) {
 		if fault != nil {
 			return nil, fault
 		}
-		switch unions[len(unions)-1] = append(unions[len(unions)-1], t); {
+		last := len(unions) - 1
+		unions[last] = append(unions[last], t)
+		switch {
 		case s.take(','):
 			unions = append(unions, nil)
 		case s.take('+'):
@@ -161,6 +163,7 @@ func (s *scanner) fault(format string, args ...any) *hint.Error {
 	if after == "" {
 		place = "at the end"
 	}
-	return hint.Errorf("cannot read %q at character %d, %s: %s", before+after, s.at+1, place, fmt.Sprintf(format, args...)).
+	cause := fmt.Sprintf(format, args...)
+	return hint.Errorf("cannot read %q at character %d, %s: %s", before+after, s.at+1, place, cause).
 		Hintf("the forms are gpu, gpu:1, gpu:2,0, gpu:0-3, arc-only+cpu and gpu,cpu")
 }

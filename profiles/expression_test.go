@@ -9,10 +9,20 @@ import (
 
 func TestExpressions(t *testing.T) {
 	for text, want := range map[string]string{
-		"gpu:0,1,cpu": "[[gpu [0 1]]] [[cpu []]]", "a:2,0+b,2fast": "[[a [2 0]] [b []]] [[2fast []]]", "gpu,2": "[[gpu []]] [[2 []]]",
-		" a : 1-3 , 0 ": "[[a [1 2 3 0]]]", "gpu:": "character 5", "gpu:3-1": "backwards", "gpu:0-1,1": "twice", "+gpu": "character 1",
-		"gpu:0-99999999": "limit", "gpu:99999999999999999999": "too large", "gpu cpu": "character 5", "gpu:1:2": "character 6",
-		"gpu:0,-1": "character 7", strings.Repeat("a+", 9999): "limit",
+		"gpu:0,1,cpu":              "[[gpu [0 1]]] [[cpu []]]",
+		"a:2,0+b,2fast":            "[[a [2 0]] [b []]] [[2fast []]]",
+		"gpu,2":                    "[[gpu []]] [[2 []]]",
+		" a : 1-3 , 0 ":            "[[a [1 2 3 0]]]",
+		"gpu:":                     "character 5",
+		"gpu:3-1":                  "backwards",
+		"gpu:0-1,1":                "twice",
+		"+gpu":                     "character 1",
+		"gpu:0-99999999":           "limit",
+		"gpu:99999999999999999999": "too large",
+		"gpu cpu":                  "character 5",
+		"gpu:1:2":                  "character 6",
+		"gpu:0,-1":                 "character 7",
+		strings.Repeat("a+", 9999): "limit",
 	} {
 		unions, fault := parseExpression(text)
 		var got []string
@@ -38,7 +48,8 @@ func FuzzExpression(f *testing.F) {
 			t.Errorf("the message runs on: %s", fault.Message)
 		}
 		for _, terms := range unions {
-			if again, fault := parseExpression(terms.String()); fault != nil || !reflect.DeepEqual(again, []union{terms}) {
+			again, fault := parseExpression(terms.String())
+			if fault != nil || !reflect.DeepEqual(again, []union{terms}) {
 				t.Errorf("%q was read back as %v, %v", terms, again, fault)
 			}
 		}
@@ -50,7 +61,8 @@ func TestProfilesThatDoubleAreRefused(t *testing.T) {
 	for i := 1; i < 60; i++ {
 		text += fmt.Sprintf("[profiles.p%d]\nextends = 'p%d+p%[2]d'\n", i, i-1)
 	}
-	if _, err := newSet(nil, []*file{{text: text}}); err == nil || !strings.Contains(err.Error(), "limit of 1024 terms") {
+	_, err := newSet(nil, []*file{{text: text}})
+	if err == nil || !strings.Contains(err.Error(), "limit of 1024 terms") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -102,55 +102,66 @@ func unknownTopKey(key string, raw any) *hint.Error {
 
 func checkName(name string) *hint.Error {
 	if name == "" || name[0] == '-' || strings.TrimFunc(name, isInName) != "" {
-		return hint.Errorf("%q cannot be a profile's name", name).Hintf("use letters, digits, -, _ and ., and no - first")
+		return hint.Errorf("%q cannot be a profile's name", name).
+			Hintf("use letters, digits, -, _ and ., and no - first")
 	}
 	return nil
 }
 
 // define takes the table at path, which is ["profiles", NAME].
 func (s *Set) define(f *file, path []string, raw any) error {
-	name := strings.ToLower(path[1])
-	earlier := s.byName[name]
+	name := path[1]
+	earlier := s.byName[strings.ToLower(name)]
 	table, isTable := raw.(map[string]any)
+	fault := checkName(name)
 	switch {
 	case !isTable:
-		return f.locate(hint.Errorf("%s is not a profile's table", path[1]).Hintf("start each profile with [profiles.NAME]"), path...)
-	case checkName(path[1]) != nil:
-		return f.locate(checkName(path[1]), path...)
+		fault = hint.Errorf("%s is not a profile's table", name).Hintf("start each profile with [profiles.NAME]")
 	case earlier != nil && earlier.file == f:
-		return f.locate(hint.Errorf("profile %q is defined twice, in different letter case", name), path...)
+		fault = hint.Errorf("profile %q is defined twice, in different letter case", strings.ToLower(name))
 	}
-	d := &definition{Profile: Profile{Name: path[1], File: f.path}, earlier: earlier, file: f, path: path, keys: sortedKeys(table)}
+	if fault != nil {
+		return f.locate(fault, path...)
+	}
+
+	d := &definition{earlier: earlier, file: f, path: path, keys: sortedKeys(table)}
+	d.Name, d.File = name, f.path
 	for _, key := range d.keys {
-		canonical := canonicalKey(key)
-		var fault *hint.Error
-		switch _, isTable := table[key].(map[string]any); {
-		case d.spelling(canonical) != key:
-			fault = hint.Errorf("%s is given twice, in different spellings", canonical)
-		case canonical == "extends":
-			d.extends, fault = parseParent(table[key])
-		case canonical == "fallback":
-			d.Fallback, d.fallbacks, fault = parseAll(canonical, table[key])
-		case canonical == "except":
-			var unions []union
-			_, unions, fault = parseAll(canonical, table[key])
-			d.excepts = slices.Concat(unions...)
-		case canonical == "icd_paths", canonical == "skip_drivers":
-			fault = hint.Errorf("%s is not a profile's key", canonical).Hintf("move it to the top of the file, above the first [profiles.NAME]")
-		case isTable && !slices.Contains(profileKeys(), canonical) && !strings.HasPrefix(canonical, "env"):
-			fault = hint.Errorf("unknown table %q", key).Hintf(`a name with a dot needs quotes: [profiles."%s.%s"]`, path[1], key)
-		default:
-			fault = d.set(s.keys, canonical, table[key])
-		}
-		if fault != nil {
-			return d.locate(fault, canonical)
+		if fault := d.readKey(s.keys, key, table[key]); fault != nil {
+			return d.locate(fault, canonicalKey(key))
 		}
 	}
 	if fault := d.checkSharing(); fault != nil {
 		return d.locate(fault, "gpu_memory")
 	}
-	s.byName[name] = d
+	s.byName[strings.ToLower(name)] = d
 	return nil
+}
+
+// readKey takes one key, as the file spells it.
+func (d *definition) readKey(keys keyTable, spelt string, raw any) (fault *hint.Error) {
+	key := canonicalKey(spelt)
+	switch _, isTable := raw.(map[string]any); {
+	case d.spelling(key) != spelt:
+		fault = hint.Errorf("%s is given twice, in different spellings", key)
+	case key == "extends":
+		d.extends, fault = parseParent(raw)
+	case key == "fallback":
+		d.Fallback, d.fallbacks, fault = parseAll(key, raw)
+	case key == "except":
+		var unions []union
+		_, unions, fault = parseAll(key, raw)
+		d.excepts = slices.Concat(unions...)
+	case key == "icd_paths", key == "skip_drivers":
+		fault = hint.Errorf("%s is not a profile's key", key).
+			Hintf("move it to the top of the file, above the first [profiles.NAME]")
+	case isTable && !slices.Contains(profileKeys(), key) && !strings.HasPrefix(key, "env"):
+		fault = hint.Errorf("unknown table %q", spelt).
+			Hintf(`a name with a dot needs quotes: [profiles."%s.%s"]`, d.Name, spelt)
+	default:
+		fault = d.set(keys, key, raw)
+	}
+	return fault
 }
 
 func parseParent(raw any) (union, *hint.Error) {
@@ -163,7 +174,8 @@ func parseParent(raw any) (union, *hint.Error) {
 		return nil, fault
 	}
 	if len(unions) > 1 {
-		return nil, hint.Errorf("extends takes no fallback after a comma").Hintf("join profiles with +, or use the key fallback")
+		return nil, hint.Errorf("extends takes no fallback after a comma").
+			Hintf("join profiles with +, or use the key fallback")
 	}
 	return unions[0], nil
 }

@@ -48,7 +48,8 @@ func (p *Profile) set(keys keyTable, key string, raw any) (fault *hint.Error) {
 		return p.setUnset(raw)
 	case "index":
 		return hint.Errorf(`there is no key "index"`).
-			Hintf("a number goes after a profile's name, as in gpu:1; pci, uuid and device_id name a card under any mask")
+			Hintf("a number goes after a profile's name, as in gpu:1; " +
+				"pci, uuid and device_id name a card under any mask")
 	}
 	if row, order := keys.find(key); row != nil {
 		values, fault := row.parseValues(raw)
@@ -106,12 +107,12 @@ func stringList(key string, raw any) ([]string, *hint.Error) {
 }
 
 func emptyList(key string) *hint.Error {
-	return hint.Errorf("%s is an empty list, which nothing would match", key).Hintf("leave the key out to allow anything")
+	return hint.Errorf("%s is an empty list, which nothing would match", key).
+		Hintf("leave the key out to allow anything")
 }
 
-// Accepts reports whether text is a value of a match key.
-func Accepts(key, text string) bool {
+// IsLikelyValue reports whether text was probably meant as a value of a match key.
+func IsLikelyValue(key, text string) bool {
 	row, _ := keyTable(matchKeys()).find(key)
-	_, fault := row.parseValues(text)
-	return fault == nil
+	return row.isLikelyValue(text)
 }

@@ -47,7 +47,11 @@ func readFiles(optional, named []string) (files []*file, err error) {
 		}
 		if link := danglingLink(path, err); link != "" {
 			target, _ := os.Readlink(link)
-			return nil, hint.Errorf("cannot read the profile file %s: %s is a link to %s, which is not there", path, link, target).
+			if link == path {
+				link = "it"
+			}
+			const format = "cannot read the profile file %s: %s is a link to %s, which is not there"
+			return nil, hint.Errorf(format, path, link, target).
 				Hintf("mend the link, or remove it")
 		}
 		if failure := new(fs.PathError); errors.As(err, &failure) {
@@ -74,7 +78,7 @@ func newSet(env environ.List, files []*file) (*Set, error) {
 	return set, set.link()
 }
 
-// isAbsent tells a file that nobody meant to be there, as one in another user's home after `su` without `-`.
+// isAbsent reports whether a file is simply not there. That includes one in another user's home, as after `su`.
 func isAbsent(path string, err error) bool {
 	var failure *fs.PathError
 	if !errors.As(err, &failure) || failure.Op != "stat" || !errors.Is(err, fs.ErrPermission) {
@@ -82,10 +86,11 @@ func isAbsent(path string, err error) bool {
 	}
 	_, err = os.Lstat(filepath.Dir(path))
 	var config syscall.Stat_t
-	return err != nil && (syscall.Stat(filepath.Dir(filepath.Dir(path)), &config) != nil || int(config.Uid) != os.Geteuid())
+	ownsConfigDir := syscall.Stat(filepath.Dir(filepath.Dir(path)), &config) == nil && int(config.Uid) == os.Geteuid()
+	return err != nil && !ownsConfigDir
 }
 
-// danglingLink finds what kept a file from being found: itself, or one of the two directories above it.
+// danglingLink returns the broken link, if any, that hides a file: the file itself, or one of two directories above.
 func danglingLink(path string, err error) string {
 	for level := 0; level < 3 && errors.Is(err, fs.ErrNotExist); level, path = level+1, filepath.Dir(path) {
 		if info, err := os.Lstat(path); err == nil {

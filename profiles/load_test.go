@@ -41,46 +41,48 @@ func chain(t *testing.T, list string, flags Flags, texts ...string) []Profile {
 }
 
 func TestFaultsNameTheirFileLineAndCure(t *testing.T) {
-	for text, want := range map[string]string{
-		"[profiles.a]\n\ntype = gpu":                                   `0.toml:3: `,
-		"[profiles.a]\ntype = 'gpu'\ntype = 'cpu'":                     `0.toml:3: `,
-		"[profiles.a]\nvendro = 'intel'":                               `0.toml:2: profile "a": unknown key "vendro" | did you mean "vendor"?`,
-		"[profiles.a]\r\n\r\nkind = 'descrete'\r\n":                    `0.toml:3: profile "a": unknown kind "descrete" | did you mean "discrete"?`,
-		"[profiles.a]\nrequire = ['fp16', 'fp46']":                     `did you mean "fp64"?`,
-		"[profiles.a]\nbackend = 'levelzero'":                          `did you mean "level_zero"?`,
-		"[profiles.a]\nbackend = ['all', 'cuda']":                      `cannot stand in a list`,
-		"[profiles.a]\nindex = 1":                                      `as in gpu:1`,
-		"[profiles.a]\ncount = 0":                                      `from 1 to`,
-		"[profiles.a]\ncount = 1.5":                                    `whole number`,
-		"[profiles.a]\nvendor = []":                                    `empty list`,
-		"[profiles.a]\nname = ' '":                                     `name is empty`,
-		"[profiles.a]\nmin_memory = 8":                                 `has no unit | write it as "8GiB"`,
-		"[profiles.a]\ntype = 'gpu'\nType = 'cpu'":                     `given twice`,
-		"[profiles.a]\n[profiles.A]":                                   `defined twice`,
-		"[profiles.'a b']":                                             `cannot be a profile's name`,
-		"[profiles.a.1]\ntype = 'gpu'":                                 `[profiles."a.1"]`,
-		"[profile.a]\ntype = 'gpu'":                                    `0.toml:1: unknown key "profile" | did you mean "profiles"?`,
-		"[solver]\ntype = 'gpu'":                                       `[profiles.solver]`,
-		"type = 'gpu'":                                                 `outside any profile`,
-		"[profiles.a]\nicd_paths = ['x']":                              `top of the file`,
-		"[profiles.a]\nextends = 'dgup'":                               `0.toml:2: profile "a": unknown profile "dgup" | did you mean "dgpu"?`,
-		"[profiles.a]\nextends = 'a'":                                  `no earlier file defines it`,
-		"[profiles.a]\nextends = 'b'\n[profiles.b]\nextends = 'a'":     `extends goes round in a cycle: a -> b -> a`,
-		"[profiles.a]\nfallback = 'b'\n[profiles.b]\nfallback = ['a']": `fallback goes round in a cycle: a -> b -> a`,
-		"[profiles.a]\nfallback = ['cpu', 'nowhere']":                  `unknown profile "nowhere"`,
-		"[profiles.a.env]\nCUDA_VISIBLE_DEVICES = '0'":                 `use the key "pci"`,
-		"[profiles.a]\nunset = ['ONEAPI_DEVICE_SELECTOR']":             `use the keys "backend"`,
-		"[profiles.a.env]\n'X;rm' = '1'":                               `not a variable's name`,
-		"[profiles.a]\nenv.X = '1'\nunset = 'X'":                       `both env and unset`,
-		"[profiles.a]\nenv.X = true":                                   `must be a string`,
-		"\xff\xfe[\x00p\x00":                                           `UTF-16`,
-		"a = " + strings.Repeat("[", 1e5):                              `nested deeper than the limit`,
-		strings.Repeat("a.", 1e5) + "a = 1":                            `nested deeper than the limit`,
-		strings.Repeat("#\n", fileLimit):                               `larger than the limit of 1024 KiB`,
+	for _, c := range []struct{ text, want string }{
+		{"[profiles.a]\n\ntype = gpu", `0.toml:3: `},
+		{"[profiles.a]\ntype = 'gpu'\ntype = 'cpu'", `0.toml:3: `},
+		{"[profiles.a]\nvendro = 'intel'", `0.toml:2: profile "a": unknown key "vendro" | did you mean "vendor"?`},
+		{"[profiles.a]\r\n\r\nkind = 'descrete'\r\n",
+			`0.toml:3: profile "a": unknown kind "descrete" | did you mean "discrete"?`},
+		{"[profiles.a]\nrequire = ['fp16', 'fp46']", `did you mean "fp64"?`},
+		{"[profiles.a]\nbackend = 'levelzero'", `did you mean "level_zero"?`},
+		{"[profiles.a]\nbackend = ['all', 'cuda']", `cannot stand in a list`},
+		{"[profiles.a]\nindex = 1", `as in gpu:1`},
+		{"[profiles.a]\ncount = 0", `from 1 to`},
+		{"[profiles.a]\ncount = 1.5", `whole number`},
+		{"[profiles.a]\nvendor = []", `empty list`},
+		{"[profiles.a]\nname = ' '", `name is empty`},
+		{"[profiles.a]\nmin_memory = 8", `has no unit | write it as "8GiB"`},
+		{"[profiles.a]\ntype = 'gpu'\nType = 'cpu'", `given twice`},
+		{"[profiles.a]\n[profiles.A]", `defined twice`},
+		{"[profiles.'a b']", `cannot be a profile's name`},
+		{"[profiles.a.1]\ntype = 'gpu'", `[profiles."a.1"]`},
+		{"[profile.a]\ntype = 'gpu'", `0.toml:1: unknown key "profile" | did you mean "profiles"?`},
+		{"[solver]\ntype = 'gpu'", `[profiles.solver]`},
+		{"type = 'gpu'", `outside any profile`},
+		{"[profiles.a]\nicd_paths = ['x']", `top of the file`},
+		{"[profiles.a]\nextends = 'dgup'", `0.toml:2: profile "a": unknown profile "dgup" | did you mean "dgpu"?`},
+		{"[profiles.a]\nextends = 'a'", `no earlier file defines it`},
+		{"[profiles.a]\nextends = 'b'\n[profiles.b]\nextends = 'a'", `extends goes round in a cycle: a -> b -> a`},
+		{"[profiles.a]\nfallback = 'b'\n[profiles.b]\nfallback = ['a']", `fallback goes round in a cycle: a -> b -> a`},
+		{"[profiles.a]\nfallback = ['cpu', 'nowhere']", `unknown profile "nowhere"`},
+		{"[profiles.a.env]\nCUDA_VISIBLE_DEVICES = '0'", `use the key "pci"`},
+		{"[profiles.a]\nunset = ['ONEAPI_DEVICE_SELECTOR']", `use the keys "backend"`},
+		{"[profiles.a.env]\n'X;rm' = '1'", `not a variable's name`},
+		{"[profiles.a]\nenv.X = '1'\nunset = 'X'", `both env and unset`},
+		{"[profiles.a]\nenv.X = true", `must be a string`},
+		{"\xff\xfe[\x00p\x00", `UTF-16`},
+		{"a = " + strings.Repeat("[", 1e5), `nested deeper than the limit`},
+		{strings.Repeat("a.", 1e5) + "a = 1", `nested deeper than the limit`},
+		{strings.Repeat("#\n", fileLimit), `larger than the limit of 1024 KiB`},
 	} {
-		_, err := load(t, text)
-		if fault := new(hint.Error); !errors.As(err, &fault) || !strings.Contains(strings.Join(append([]string{fault.Message}, fault.Hints...), " | "), want) {
-			t.Errorf("%.60q: want %q, got %#v", text, want, err)
+		_, err := load(t, c.text)
+		fault := new(hint.Error)
+		if !errors.As(err, &fault) || !strings.Contains(fault.Message+" | "+strings.Join(fault.Hints, " | "), c.want) {
+			t.Errorf("%.60q: want %q, got %#v", c.text, c.want, err)
 		}
 	}
 }
@@ -111,13 +113,17 @@ func TestInheritanceHasLimits(t *testing.T) {
 }
 
 func TestFileMeansTheSameHoweverItWasSaved(t *testing.T) {
-	want := chain(t, "a", Flags{}, "[profiles.a]\nvendor = 'intel'\nmin_memory = '8GiB'\nbackend = 'level_zero'\nextends = 'dgpu'\n")[0].Terms()
+	const plain = "[profiles.a]\nvendor = 'intel'\nmin_memory = '8GiB'\nbackend = 'level_zero'\nextends = 'dgpu'\n"
+	terms := func(text string) []string {
+		return slices.Sorted(slices.Values(chain(t, "a", Flags{}, text)[0].Terms()))
+	}
 	for _, text := range []string{
 		"\uFEFF[profiles.a]\r\nvendor = 'intel'\r\nmin_memory = '8GiB'\r\nbackend = 'level_zero'\r\nextends = 'dgpu'",
 		"[Profiles.A]\n  Vendor = ' INTEL '\n\tMin-Memory = '8 gib'\nBackend = ['Level-Zero']\nEXTENDS = 'dGPU'\n",
-		"# " + strings.Repeat(".", 80) + "\nprofiles.a = { vendor = 0x8086, min_memory = '8GiB', backend = 'level_zero', extends = 'dgpu' }",
+		"# " + strings.Repeat(".", 80) +
+			"\nprofiles.a = { vendor = 0x8086, min_memory = '8GiB', backend = 'level_zero', extends = 'dgpu' }",
 	} {
-		if got := chain(t, "a", Flags{}, text)[0].Terms(); !cmp.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+		if got, want := terms(text), terms(plain); !cmp.Equal(got, want) {
 			t.Errorf("%q gave %v, not %v", text, got, want)
 		}
 	}
@@ -140,17 +146,23 @@ vendor = "intel"
 require = ["usm"]
 env = { REPLACED = "2", RESTORED = "2" }
 unset = ["REMOVED"]`)
-	if want := []string{"require=fp16", "require=usm", "vendor=intel", "count=2", "backend=all"}; len(got) != 1 || got[0].Description != "" || !cmp.Equal(got[0].Terms(), want) {
+	terms := []string{"require=fp16", "require=usm", "vendor=intel", "count=2", "backend=all"}
+	if len(got) != 1 || got[0].Description != "" || !cmp.Equal(got[0].Terms(), terms) {
 		t.Errorf("got %+v", got)
 	}
-	want := []Variable{{Name: "KEPT", Value: "1"}, {Name: "REPLACED", Value: "2"}, {Name: "RESTORED", Value: "2"}, {Name: "REMOVED", Unset: true}}
+	want := []Variable{
+		{Name: "KEPT", Value: "1"}, {Name: "REPLACED", Value: "2"}, {Name: "RESTORED", Value: "2"},
+		{Name: "REMOVED", Unset: true},
+	}
 	if diff := cmp.Diff(want, got[0].Env); diff != "" {
 		t.Error(diff)
 	}
 }
 
 func TestExtendingItsOwnNameTakesTheEarlierDefinition(t *testing.T) {
-	got := chain(t, "mine", Flags{}, "[profiles.mine]\nextends = 'gpu'\n[profiles.gpu]\nextends = 'gpu'\ncount = 1", "[profiles.gpu]\nextends = 'gpu'\nvendor = 'amd'")
+	got := chain(t, "mine", Flags{},
+		"[profiles.mine]\nextends = 'gpu'\n[profiles.gpu]\nextends = 'gpu'\ncount = 1",
+		"[profiles.gpu]\nextends = 'gpu'\nvendor = 'amd'")
 	if want := []string{"type=gpu", "vendor=amd", "count=1"}; !cmp.Equal(got[0].Terms(), want) {
 		t.Errorf("got %v", got[0].Terms())
 	}
@@ -158,7 +170,8 @@ func TestExtendingItsOwnNameTakesTheEarlierDefinition(t *testing.T) {
 
 func TestChainFollowsFallbacksOnceAndNarrowsThemAll(t *testing.T) {
 	var got []string
-	for _, profile := range chain(t, "a, cpu,amd", Flags{Require: []string{"fp64"}}, "[profiles.a]\nfallback = ['b', 'igpu']\n[profiles.b]\nfallback = 'cpu'") {
+	const text = "[profiles.a]\nfallback = ['b', 'igpu']\n[profiles.b]\nfallback = 'cpu'"
+	for _, profile := range chain(t, "a, cpu,amd", Flags{Require: []string{"fp64"}}, text) {
 		if got = append(got, profile.Name); !profile.Asks("require", "fp64") {
 			t.Errorf("%s was not narrowed", profile.Name)
 		}
@@ -169,12 +182,14 @@ func TestChainFollowsFallbacksOnceAndNarrowsThemAll(t *testing.T) {
 }
 
 func TestSettingsAddUpAndPathsStartAtTheirFile(t *testing.T) {
-	set, err := load(t, "icd_paths = ['~/pocl', 'near']\nskip_drivers = 'a.icd'\n[profiles.here]", "icd_paths = '/far'\nskip_drivers = ['b.icd']")
+	set, err := load(t, "icd_paths = ['~/pocl', 'near']\nskip_drivers = 'a.icd'\n[profiles.here]",
+		"icd_paths = '/far'\nskip_drivers = ['b.icd']")
 	if err != nil {
 		t.Fatal(err)
 	}
 	near := filepath.Join(filepath.Dir(set.byName["here"].File), "near")
-	if !cmp.Equal(set.ICDPaths, []string{"/home/someone/pocl", near, "/far"}) || !cmp.Equal(set.SkipDrivers, []string{"a.icd", "b.icd"}) {
+	if !cmp.Equal(set.ICDPaths, []string{"/home/someone/pocl", near, "/far"}) ||
+		!cmp.Equal(set.SkipDrivers, []string{"a.icd", "b.icd"}) {
 		t.Errorf("got %v and %v", set.ICDPaths, set.SkipDrivers)
 	}
 }

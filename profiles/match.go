@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/accel/accel/internal/hardware"
-	"github.com/accel/accel/internal/pciid"
 )
 
 // subject is a device as seen on one route. A CPU without a driver is seen on the zero route.
@@ -74,18 +73,6 @@ func (s subject) lacks(capability string) string {
 		return "has no fp64, not even emulated"
 	}
 	return "has no " + capability
-}
-
-// family goes by the id, because some integrated GPUs are named Arc and old drivers name no card.
-func family(device *hardware.Device) string {
-	if device.VendorID != pciid.Intel || device.Type != hardware.GPU {
-		return ""
-	}
-	known := pciid.IntelFamily(device.DeviceID)
-	if known == "" && !device.Integrated && strings.Contains(device.Name, "Arc") {
-		return "arc"
-	}
-	return known
 }
 
 func namesFile(v value, files ...string) bool {

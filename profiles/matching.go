@@ -60,7 +60,7 @@ type matches struct {
 	verdicts map[hardware.ID]verdict
 	// lacking says which number or part names no device. Then nothing is kept.
 	lacking string
-	// unsure says why a number might stand for another card. Then nothing is kept either.
+	// unsure says why a number or a UUID's prefix might stand for another card. Then nothing is kept either.
 	unsure string
 	// parts holds the devices that each part of a union gave.
 	parts [][]hardware.ID
@@ -82,7 +82,7 @@ func (p Profile) match(inventory *hardware.Inventory, outer filter) matches {
 	} else {
 		found = f.apply(inventory)
 	}
-	found.unsure = cmp.Or(unsure, found.unsure)
+	found.unsure = cmp.Or(p.ambiguousUUID(inventory), unsure, found.unsure)
 	found.lacking = cmp.Or(found.unsure, found.lacking)
 	if found.lacking != "" {
 		found.kept = nil

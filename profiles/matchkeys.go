@@ -8,7 +8,6 @@ import (
 	"github.com/accel/accel/internal/bytesize"
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
-	"github.com/accel/accel/internal/pciid"
 )
 
 // matchKey is all that is known of one key that describes a device.
@@ -30,12 +29,9 @@ type matchKey struct {
 	couldMatch func(unseen, value) bool
 }
 
-// matchKeys lists the keys. A device is passed over for the first that fails.
+// matchKeys lists the keys in the order in which they are tested. The first that fails gives the reason.
 func matchKeys() []matchKey {
-	var vendorWords, driverWords []string
-	for _, vendor := range hardware.GPUFamilies() {
-		vendorWords = append(vendorWords, vendor.Word)
-	}
+	var driverWords []string
 	for _, driver := range hardware.KnownDrivers() {
 		if !driver.Graphics {
 			driverWords = append(driverWords, string(driver.Kind))
@@ -46,14 +42,17 @@ func matchKeys() []matchKey {
 		name: "type", words: []string{"gpu", "cpu", "accelerator"},
 		matches: func(s subject, v value) bool { return string(s.device.Type) == v.text },
 		whyNot: func(_ subject, wanted []string) string {
-			return "is not " + strings.NewReplacer("gpu", "a GPU", "cpu", "a CPU", "accelerator", "an accelerator").Replace(either(wanted))
+			nouns := strings.NewReplacer("gpu", "a GPU", "cpu", "a CPU", "accelerator", "an accelerator")
+			return "is not " + nouns.Replace(either(wanted))
 		},
 		couldMatch: func(u unseen, v value) bool { return u.deviceType == "" || string(u.deviceType) == v.text },
 	}, {
-		name: "vendor", words: vendorWords, parse: parseVendorID, hex: true,
-		matches:    func(s subject, v value) bool { return hardware.GPUFamily(s.device.VendorID).Word == v.text },
-		whyNot:     saying("is not made by "),
-		couldMatch: func(u unseen, v value) bool { return u.vendorID == 0 || hardware.GPUFamily(u.vendorID).Word == v.text },
+		name: "vendor", words: hardware.VendorWords(), parse: parseVendorID, hex: true,
+		matches: func(s subject, v value) bool { return hardware.VendorWord(s.device.VendorID) == v.text },
+		whyNot:  saying("is not made by "),
+		couldMatch: func(u unseen, v value) bool {
+			return u.vendorID == 0 || hardware.VendorWord(u.vendorID) == v.text
+		},
 	}, {
 		name: "kind", words: []string{"discrete", "integrated"},
 		matches: func(s subject, v value) bool {
@@ -63,14 +62,16 @@ func matchKeys() []matchKey {
 		couldMatch: func(u unseen, v value) bool { return notCPU(u, v) && (!u.integrated || v.text == "integrated") },
 	}, {
 		name: "family", words: []string{"arc", "flex", "max"},
-		matches: func(s subject, v value) bool { return family(s.device) == v.text },
+		matches: func(s subject, v value) bool { return intelProductLine(s.device) == v.text },
 		whyNot: ofGPUs(func(_ subject, wanted []string) string {
-			return "is not a discrete " + strings.NewReplacer("arc", "Arc", "flex", "Flex", "max", "Max").Replace(either(wanted)) + " card"
+			names := strings.NewReplacer("arc", "Arc", "flex", "Flex", "max", "Max")
+			return "is not a discrete " + names.Replace(either(wanted)) + " card"
 		}),
-		couldMatch: func(u unseen, v value) bool { return notCPU(u, v) && (u.vendorID == 0 || u.vendorID == pciid.Intel) },
+		couldMatch: func(u unseen, v value) bool { return notCPU(u, v) && u.couldBeIntels() },
 	}, {
 		name: "driver", words: driverWords, parse: parseICDName,
-		matches: subject.isReachedThrough, whyNot: saying("is not reached through "), couldMatch: unseen.couldBeReachedThrough,
+		matches: subject.isReachedThrough, whyNot: saying("is not reached through "),
+		couldMatch: unseen.couldBeReachedThrough,
 	}, {
 		name:  "name",
 		parse: func(text string) (value, *hint.Error) { return value{text: text}, nil },
@@ -108,12 +109,11 @@ func matchKeys() []matchKey {
 		couldMatch: notCPU,
 	}, {
 		name: "uuid", parse: parseUUID,
-		matches: func(s subject, v value) bool { // it names the device, though not every driver reports it
-			return slices.ContainsFunc(s.device.Routes, func(route hardware.Route) bool { return uuidDigits(route.UUID) == uuidDigits(v.text) })
-		},
-		whyNot: func(subject, []string) string { return "has another UUID" },
+		matches: func(s subject, v value) bool { return uuidStarting(*s.device, v.text) != "" },
+		whyNot:  func(subject, []string) string { return "has another UUID" },
 	}, {
-		name: "require", words: []string{"fp64", "fp64-any", "fp16", "usm", "spirv", "vulkan"}, parse: parseExtension, every: true,
+		name: "require", words: []string{"fp64", "fp64-any", "fp16", "usm", "spirv", "vulkan"},
+		parse: parseExtension, every: true,
 		matches: func(s subject, v value) bool { return s.has(v.text) },
 		whyNot:  func(s subject, wanted []string) string { return s.lacks(wanted[0]) },
 	}, {
@@ -146,15 +146,16 @@ func ofGPUs(miss func(subject, []string) string) func(subject, []string) string 
 // keyTable is matchKeys, built once for all that is read together.
 type keyTable []matchKey
 
-// find returns the key's row and its place in the order, or nil.
-func (t keyTable) find(name string) (key *matchKey, place int) {
-	if place = slices.IndexFunc(t, func(key matchKey) bool { return key.name == name }); place < 0 {
-		return nil, place
+// find returns the key's row and its index, or nil.
+func (t keyTable) find(name string) (key *matchKey, index int) {
+	index = slices.IndexFunc(t, func(key matchKey) bool { return key.name == name })
+	if index < 0 {
+		return nil, index
 	}
-	return &t[place], place
+	return &t[index], index
 }
 
-// MatchKeys lists the keys that describe a device. A device is passed over for the first that fails.
+// MatchKeys lists the keys that describe a device.
 func MatchKeys() []string {
 	var names []string
 	for _, key := range matchKeys() {

@@ -26,7 +26,8 @@ func (f *file) checkNesting() error {
 			dots = 0
 		}
 		if depth > nestingLimit || dots > nestingLimit {
-			return hint.Errorf("%s:%d: nested deeper than the limit of %d levels", f.path, 1+strings.Count(f.text[:i], "\n"), nestingLimit)
+			line := 1 + strings.Count(f.text[:i], "\n")
+			return hint.Errorf("%s:%d: nested deeper than the limit of %d levels", f.path, line, nestingLimit)
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package profiles
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -135,5 +136,29 @@ func TestFaultyShares(t *testing.T) {
 	both := Flags{Options: Options{Slots: 2, GPUMemory: Size{1, "1K"}}}
 	if _, err := sharingSet(t, "").Chain("gpu", both); err == nil || !strings.Contains(err.Error(), "go together") {
 		t.Errorf("both flags: got %v", err)
+	}
+}
+
+func TestOptionFlags(t *testing.T) {
+	for _, c := range []struct{ flag, text, want string }{
+		{"count", " 2 ", "2"},
+		{"count", "0", "count must be a whole number from 1 to"},
+		{"slots", "256", "slots must be a whole number from 1 to 255"},
+		{"backend", "Level-Zero,opencl", "[level_zero opencl]"},
+		{"backend", "all,cuda", `backend "all" cannot stand in a list`},
+		{"graphics", "STRICT", "strict"},
+		{"graphics", "on", `unknown graphics "on"`},
+		{"min-free", "0G", "{0 0G}"},
+		{"gpu-memory", "2 gb", "{2000000000 2GB}"},
+		{"gpu-memory", "0G", "gpu_memory must be more than zero"},
+		{"gpu-memory", "half", `gpu_memory "half" is not a size`},
+	} {
+		value, err := ParseOption(c.flag, c.text)
+		if err != nil {
+			value = err
+		}
+		if got := fmt.Sprint(value); !strings.HasPrefix(got, c.want) {
+			t.Errorf("--%s %s gave %q, not %q", c.flag, c.text, got, c.want)
+		}
 	}
 }

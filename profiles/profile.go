@@ -2,6 +2,7 @@
 package profiles
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -62,6 +63,30 @@ func (p Profile) Terms() []string {
 	return terms
 }
 
+// isExpression reports whether the profile is numbers or a union, and so is defined in no file.
+func (p Profile) isExpression() bool { return len(p.parts) > 0 && p.Name == unionOf(p.parts).String() }
+
+// Heading is the profile's name, with the place where it is defined if it has one.
+func (p Profile) Heading() string {
+	if p.isExpression() {
+		return p.Name
+	}
+	return p.Name + " (" + cmp.Or(p.File, "built in") + ")"
+}
+
+// Summary is Terms for a person to read. For an expression it says what each name in it stands for.
+func (p Profile) Summary() string {
+	terms := p.Terms()
+	if p.isExpression() {
+		var parts []string
+		for _, part := range p.parts {
+			parts = append(parts, part.text+" ("+part.profile.Summary()+")")
+		}
+		terms[0] = strings.Join(parts, " + ")
+	}
+	return cmp.Or(strings.Join(terms, " "), "anything")
+}
+
 func unionOf(parts []part) (terms union) {
 	for _, part := range parts {
 		terms = append(terms, part.term)
@@ -86,12 +111,13 @@ func (p Profile) countOf(matching int) int {
 	return p.Count
 }
 
-// Warnings lists what is likely to be a slip in the profile's definition.
+// Warnings lists what is likely to be a mistake in the profile's definition.
 func (p Profile) Warnings() []string { return slices.Clone(p.warnings) }
 
 // Asks reports whether the profile, or a part of it, gives a match key that value, as in Asks("require", "fp64").
 func (p Profile) Asks(key, word string) bool {
-	return asks(p.conditions, key, word) || slices.ContainsFunc(p.parts, func(part part) bool { return part.profile.Asks(key, word) })
+	partAsks := func(part part) bool { return part.profile.Asks(key, word) }
+	return asks(p.conditions, key, word) || slices.ContainsFunc(p.parts, partAsks)
 }
 
 func asks(conditions []condition, key, word string) bool {

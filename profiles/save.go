@@ -3,7 +3,6 @@ package profiles
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,7 +12,9 @@ import (
 )
 
 // Save adds to the user's file a profile that means what an expression and flags mean now. It returns the file's
-// path, and the text that it added after all that was there.
+// path, and the text that it added.
+//
+// It only ever appends, so the file keeps its owner, mode, ACL and links, and no failure can cost what was in it.
 func Save(env []string, name, expression string, flags Flags, probe Probe) (path, added string, err error) {
 	paths := usualFiles(env)
 	if len(paths) < 2 {
@@ -24,26 +25,27 @@ func Save(env []string, name, expression string, flags Flags, probe Probe) (path
 	}
 	path = paths[1]
 	// The first round finds what is wrong before anything is made, and does the slow part without the lock.
-	if _, _, err := extended(env, paths, name, expression, flags, probe); err != nil {
+	if _, _, err := addition(env, paths, name, expression, flags, probe); err != nil {
 		return "", "", err
 	}
-	target, unlock, err := lockPlace(path)
+	locked, err := openLocked(path)
 	if err != nil {
-		return "", "", fmt.Errorf("cannot save in %s: %w", path, err)
+		return "", "", fmt.Errorf("cannot save: %w", err)
 	}
-	defer unlock()
-	whole, added, err := extended(env, paths, name, expression, flags, probe)
+	defer locked.Close()
+	tail, added, err := addition(env, paths, name, expression, flags, probe)
 	if err != nil {
 		return "", "", err
 	}
-	if err := replace(target, whole); err != nil {
-		return "", "", fmt.Errorf("cannot save in %s: %w", path, err)
+	if err := appendWhole(locked, tail); err != nil {
+		return "", "", fmt.Errorf("cannot save: %w", err)
 	}
 	return path, added, nil
 }
 
-// extended returns the user's file with the profile added, having made sure that it loads with no other named file.
-func extended(env, paths []string, name, expression string, flags Flags, probe Probe) (whole, added string, err error) {
+// addition returns the bytes to append to the user's file, and the profile's text within them. It makes sure that the
+// file will then load beside the system's alone.
+func addition(env, paths []string, name, expression string, flags Flags, probe Probe) (tail, added string, err error) {
 	files, err := readFiles(paths, nil)
 	if err != nil {
 		return "", "", err
@@ -57,65 +59,64 @@ func extended(env, paths []string, name, expression string, flags Flags, probe P
 		return "", "", err
 	}
 	if d := set.byName[strings.ToLower(name)]; d != nil && d.file == users {
-		return "", "", hint.Errorf("%s has a profile %q already", users.path, d.Name).Hintf("choose another name, or edit the file")
+		return "", "", hint.Errorf("%s has a profile %q already", users.path, d.Name).
+			Hintf("choose another name, or edit the file")
 	}
 	if added, err = (&draft{set: set, name: name, probe: probe}).write(expression, flags); err != nil {
 		return "", "", err
 	}
-	tail := added
-	for users.text != "" && !strings.HasSuffix(strings.ReplaceAll(users.text+tail[:len(tail)-len(added)], "\r", ""), "\n\n") {
-		tail = "\n" + tail // until a line is blank
-	}
+	tail = breaksAfter(users.text) + added
 	if strings.Contains(users.text, "\r\n") {
 		tail = strings.ReplaceAll(tail, "\n", "\r\n")
 	}
-	if users.text += tail; len(users.text) > fileLimit {
+	users.text += tail
+	if len(users.text) > fileLimit {
 		return "", "", hint.Errorf("%s would be larger than the limit of %d KiB", users.path, fileLimit>>10)
 	}
 	if _, err := newSet(env, files); err != nil {
 		return "", "", hint.Errorf("with that profile the file would not load: %v", err)
 	}
-	return users.text, added, nil
+	return tail, added, nil
 }
 
-// lockPlace follows links, and locks the directory, since the file itself is about to be replaced.
-func lockPlace(path string) (target string, unlock func(), err error) {
+// breaksAfter returns the line breaks that leave one blank line after text.
+func breaksAfter(text string) string {
+	switch text = strings.ReplaceAll(text, "\r", ""); {
+	case text == "" || strings.HasSuffix(text, "\n\n"):
+		return ""
+	case strings.HasSuffix(text, "\n"):
+		return "\n"
+	}
+	return "\n\n"
+}
+
+// openLocked opens a file to append to, and keeps other saves out until it is closed. A new file is private, since a
+// profile's variables may come to hold a token.
+func openLocked(path string) (*os.File, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return "", nil, err
+		return nil, err
 	}
-	if target, err = filepath.EvalSymlinks(path); errors.Is(err, fs.ErrNotExist) {
-		target = path
-	} else if err != nil {
-		return "", nil, err
-	}
-	dir, err := os.Open(filepath.Dir(target))
+	opened, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
 	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
-		err = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX) // a file system without locks still gets a whole file
+		err = syscall.Flock(int(opened.Fd()), syscall.LOCK_EX) // a file system without locks still gets one write
 	}
-	return target, func() { _ = dir.Close() }, nil
+	return opened, nil
 }
 
-// replace keeps the file's mode and owner, and leaves one that is read-only alone.
-func replace(path, text string) error {
-	const writable = 2
-	old := syscall.Stat_t{Mode: 0o644, Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid())}
-	if syscall.Stat(path, &old) == nil {
-		if err := syscall.Access(path, writable); err != nil {
-			return err
-		}
-	}
-	fresh, err := os.CreateTemp(filepath.Dir(path), ".accel-save-")
+// appendWhole adds text in one write, and takes back whatever part a full disk or a quota let through.
+func appendWhole(to *os.File, text string) error {
+	before, err := to.Stat()
 	if err != nil {
 		return err
 	}
-	defer os.Remove(fresh.Name())
-	_ = fresh.Chown(int(old.Uid), int(old.Gid)) // only root can, and only root needs to
-	_, err = fresh.WriteString(text)
-	if err = errors.Join(err, fresh.Chmod(fs.FileMode(old.Mode).Perm()), fresh.Sync(), fresh.Close()); err != nil {
-		return err
+	if _, err = to.WriteString(text); err == nil {
+		err = to.Sync()
 	}
-	return os.Rename(fresh.Name(), path)
+	if err != nil {
+		_ = to.Truncate(before.Size())
+	}
+	return err
 }

@@ -77,7 +77,8 @@ func (s Selection) Keep(choices []Choice, reasonForOthers string) Selection {
 
 // Drop drops some devices, each for its own reason.
 func (s Selection) Drop(reasons map[hardware.ID]string) Selection {
-	s.Kept = slices.DeleteFunc(slices.Clone(s.Kept), func(choice Choice) bool { return reasons[choice.Device.ID] != "" })
+	isDropped := func(choice Choice) bool { return reasons[choice.Device.ID] != "" }
+	s.Kept = slices.DeleteFunc(slices.Clone(s.Kept), isDropped)
 	return s.WithReasons(reasons)
 }
 

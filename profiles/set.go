@@ -36,6 +36,7 @@ func (s *Set) link() error {
 	return nil
 }
 
+// resolve merges into a definition all that it extends and excepts. children are those that are waiting for it.
 func (s *Set) resolve(d *definition, children []*definition) (Profile, *hint.Error) {
 	if d.resolved || d.extends == nil && d.excepts == nil {
 		return d.Profile, nil
@@ -46,7 +47,8 @@ func (s *Set) resolve(d *definition, children []*definition) (Profile, *hint.Err
 		named := s.byName[strings.ToLower(name)]
 		if strings.EqualFold(name, d.Name) {
 			if named = d.earlier; named == nil {
-				return other, hint.Errorf("it %s itself, and no earlier file defines it", strings.TrimSuffix(key, "s")+"s")
+				verb := strings.TrimSuffix(key, "s") + "s"
+				return other, hint.Errorf("it %s itself, and no earlier file defines it", verb)
 			}
 		}
 		if named == nil {
@@ -61,8 +63,10 @@ func (s *Set) resolve(d *definition, children []*definition) (Profile, *hint.Err
 	if d.extends != nil {
 		var parent Profile
 		parent, fault = compose(d.extends, find)
-		if profile = d.extending(parent); fault == nil && (profile.ancestors > nestingLimit || len(profile.Env) > variableLimit) {
-			fault = hint.Errorf("it inherits past the limit of %d profiles or %d variables", nestingLimit, variableLimit)
+		profile = d.extending(parent)
+		if fault == nil && (profile.ancestors > nestingLimit || len(profile.Env) > variableLimit) {
+			const format = "it inherits past the limit of %d profiles or %d variables"
+			fault = hint.Errorf(format, nestingLimit, variableLimit)
 		}
 	}
 	if fault == nil && d.excepts != nil {
@@ -101,7 +105,8 @@ func (s *Set) checkFallbacks(d *definition, before []*definition, acyclic map[*d
 		if !terms.isName() {
 			continue
 		}
-		if fault := s.checkFallbacks(s.byName[strings.ToLower(terms[0].name)], append(before, d), acyclic); fault != nil {
+		next := s.byName[strings.ToLower(terms[0].name)]
+		if fault := s.checkFallbacks(next, append(before, d), acyclic); fault != nil {
 			return fault
 		}
 	}
@@ -109,7 +114,7 @@ func (s *Set) checkFallbacks(d *definition, before []*definition, acyclic map[*d
 	return nil
 }
 
-// checkChain refuses to come by key to a definition that has already been passed.
+// checkChain reports a cycle: following key has led back to one of the definitions passed on the way.
 func (d *definition) checkChain(key string, passed []*definition) *hint.Error {
 	start := slices.Index(passed, d)
 	if start < 0 {
@@ -160,12 +165,14 @@ func (s *Set) Chain(list string, flags Flags) ([]Profile, error) {
 	var follow func(unions []union, typed bool) *hint.Error
 	follow = func(unions []union, typed bool) *hint.Error {
 		for _, terms := range unions {
-			if slices.ContainsFunc(chain, func(tried Profile) bool { return strings.EqualFold(tried.Name, terms.String()) }) {
+			isSame := func(earlier Profile) bool { return strings.EqualFold(earlier.Name, terms.String()) }
+			if slices.ContainsFunc(chain, isSame) {
 				continue
 			}
 			profile, fault := compose(terms, s.find)
 			profile.typedNumbers = typed && terms.hasNumbers() && !flags.CountsPerRank
-			if chain = append(chain, profile.narrowedBy(changes)); len(chain) > fallbackLimit+1 {
+			chain = append(chain, profile.narrowedBy(changes))
+			if len(chain) > fallbackLimit+1 {
 				fault = hint.Errorf("%.80q leads to more than the limit of %d fallbacks", list, fallbackLimit)
 			}
 			if fault == nil && terms.isName() {

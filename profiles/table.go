@@ -56,11 +56,13 @@ func (t table) narrowed(parent, flags Profile) (table, error) {
 					texts = earlier.texts()
 				}
 			default:
-				texts = slices.DeleteFunc(texts, func(text string) bool { return !slices.Contains(earlier.texts(), text) })
+				notShared := func(text string) bool { return !slices.Contains(earlier.texts(), text) }
+				texts = slices.DeleteFunc(texts, notShared)
 			}
 		}
 		if len(texts) == 0 {
-			return nil, hint.Errorf("%s is given twice with no value in common, and a profile has each key once", c.key.name)
+			const format = "%s is given twice with no value in common, and a profile has each key once"
+			return nil, hint.Errorf(format, c.key.name)
 		}
 		t = t.put(c.key.name, texts)
 	}

@@ -50,7 +50,8 @@ func (p Profile) couldMatch(u unseen) bool {
 		return false
 	}
 	return !slices.ContainsFunc(p.conditions, func(c condition) bool {
-		return c.key.couldMatch != nil && !slices.ContainsFunc(c.values, func(v value) bool { return c.key.couldMatch(u, v) })
+		couldMatch := func(v value) bool { return c.key.couldMatch(u, v) }
+		return c.key.couldMatch != nil && !slices.ContainsFunc(c.values, couldMatch)
 	})
 }
 
@@ -59,5 +60,6 @@ func (u unseen) couldBeReachedThrough(v value) bool {
 		named := hardware.DriverOf(hardware.DriverKind(v.text))
 		return named.AnyGPU || named.GPUsOnly && (u.vendorID == 0 || u.vendorID == named.VendorID)
 	}
-	return v.text == string(u.driver) || namesFile(v, u.file) || u.driver == hardware.OtherDriver && !strings.HasSuffix(v.text, ".icd")
+	mayBeAnyKind := u.driver == hardware.OtherDriver && !strings.HasSuffix(v.text, ".icd")
+	return v.text == string(u.driver) || namesFile(v, u.file) || mayBeAnyKind
 }

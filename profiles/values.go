@@ -14,7 +14,7 @@ import (
 // condition is one match key with its values.
 type condition struct {
 	key *matchKey
-	// order is the key's in the table, and so in testing.
+	// order is the key's index in the table, by which conditions are tested.
 	order  int
 	values []value
 }
@@ -43,9 +43,11 @@ func (k *matchKey) parseValues(raw any) ([]value, *hint.Error) {
 		if number, isNumber := item.(int64); isNumber {
 			text, isText = k.integerText(number), true
 		}
-		if text = strings.ToLower(strings.TrimSpace(text)); !isText {
+		if !isText {
 			return nil, hint.Errorf("%s must be a string or a list of strings, not %v", k.name, item)
-		} else if text == "" {
+		}
+		text = strings.ToLower(strings.TrimSpace(text))
+		if text == "" {
 			return nil, hint.Errorf("%s is empty", k.name).Hintf("leave the key out to allow anything")
 		}
 		v, fault := k.parseValue(text)
@@ -58,6 +60,13 @@ func (k *matchKey) parseValues(raw any) ([]value, *hint.Error) {
 		return nil, emptyList(k.name)
 	}
 	return values, nil
+}
+
+// isLikelyValue reports whether raw parses, and is not so short that it may be the start of a UUID by chance.
+func (k *matchKey) isLikelyValue(raw any) bool {
+	const shortestLikelyUUID = 8
+	values, fault := k.parseValues(raw)
+	return fault == nil && (k.name != "uuid" || len(uuidDigits(values[0].text)) >= shortestLikelyUUID)
 }
 
 // integerText keeps a TOML integer's value, where digits in a string would be read as lspci's hex.
@@ -80,14 +89,16 @@ func (k *matchKey) parseValue(text string) (value, *hint.Error) {
 
 func parseICDName(text string) (value, *hint.Error) {
 	if !strings.HasSuffix(text, ".icd") || strings.Contains(text, "/") {
-		return value{}, unknown("driver", text, Words("driver")).Hintf("a driver can also be named by its file, as NAME.icd")
+		return value{}, unknown("driver", text, Words("driver")).
+			Hintf("a driver can also be named by its file, as NAME.icd")
 	}
 	return value{text: text}, nil
 }
 
 func parseExtension(text string) (value, *hint.Error) {
 	if !strings.HasPrefix(text, "cl_") || strings.ContainsAny(text, " \t") {
-		return value{}, unknown("require", text, Words("require")).Hintf("an OpenCL extension, such as cl_khr_subgroups, can be required too")
+		return value{}, unknown("require", text, Words("require")).
+			Hintf("an OpenCL extension, such as cl_khr_subgroups, can be required too")
 	}
 	return value{text: text}, nil
 }
@@ -97,11 +108,7 @@ func parseVendorID(text string) (value, *hint.Error) {
 	if !isID {
 		return value{}, unknown("vendor", text, Words("vendor")).Hintf("a PCI vendor id, such as 0x8086, will do too")
 	}
-	const amdChipsets = 0x1022 // AMD's other id, which its CPUs go by
-	if id == amdChipsets {
-		id = uint64(pciid.AMD)
-	}
-	return value{text: hardware.GPUFamily(uint32(id)).Word}, nil
+	return value{text: hardware.VendorWord(uint32(id))}, nil
 }
 
 // parseID reads up to four digits as hex, as lspci prints them. Five cannot be a hex id, and are
@@ -128,9 +135,8 @@ func parseDeviceID(text string) (value, *hint.Error) {
 		if _, hex, inRocminfoForm := strings.Cut(strings.TrimSuffix(text, ")"), "("); inRocminfoForm { // 29711(0x740f)
 			text = hex
 		}
-		if v.number, valid = parseID(text); v.number > 0xffff && uint32(v.number&0xffff) == pciid.NVIDIA { // nvidia-smi
-			v.number, v.vendor = v.number>>16, v.number&0xffff
-		}
+		v.number, valid = parseID(text)
+		v.number, v.vendor = splitNVIDIASMIID(v.number)
 	}
 	if !valid || v.number == 0 || v.number > 0xffff {
 		return v, hint.Errorf("device_id %q is no PCI device id", text).Hintf(`write it as 0x5693 or "8086:5693"`)
@@ -145,7 +151,8 @@ func parseDeviceID(text string) (value, *hint.Error) {
 func parseAddress(text string) (value, *hint.Error) {
 	const domainWidth = len("0000:")
 	if location, err := strconv.ParseUint(text, 10, 16); err == nil && location > 0xff { // rocminfo's BDFID
-		return value{text: pciid.Address(0, uint32(location>>8), uint32(location>>3&0x1f), uint32(location&7))[domainWidth:]}, nil
+		address := pciid.Address(0, uint32(location>>8), uint32(location>>3&0x1f), uint32(location&7))
+		return value{text: address[domainWidth:]}, nil
 	}
 	slot, function, hasFunction := strings.Cut(text, ".")
 	fields := append(strings.Split(slot, ":"), function)
@@ -169,16 +176,4 @@ func parseAddress(text string) (value, *hint.Error) {
 		address = address[domainWidth:]
 	}
 	return value{text: address}, nil
-}
-
-func parseUUID(text string) (value, *hint.Error) {
-	digits := uuidDigits(text)
-	if strings.Trim(digits, "0123456789abcdef") != "" || len(digits) != 16 && len(digits) != 32 {
-		return value{}, hint.Errorf("uuid %q is not a whole UUID", text).Hintf("copy it from `accel devices -v`, nvidia-smi -L or rocminfo")
-	}
-	return value{text: text}, nil
-}
-
-func uuidDigits(uuid string) string {
-	return strings.NewReplacer("gpu-", "", "mig-", "", "-", "").Replace(strings.ToLower(uuid))
 }

@@ -86,7 +86,8 @@ func TestLinksLeadSomewhere(t *testing.T) {
 				t.Errorf("%s: %v", page, err)
 			}
 		}
-		if name := strings.TrimPrefix(page, "../"); name != "README.md" && !strings.Contains(readDoc(t, "../README.md"), "("+name+")") {
+		name := strings.TrimPrefix(page, "../")
+		if name != "README.md" && !strings.Contains(readDoc(t, "../README.md"), "("+name+")") {
 			t.Errorf("the README does not lead to %s", name)
 		}
 	}

@@ -42,7 +42,8 @@ type command interface {
 type commandEntry struct {
 	name, help string
 	command    command
-	// tags are kong's. "assignments" takes NAME=VALUE words, and "exports" hides the flags that only a process can hold.
+	// tags are struct tags for kong's model. A command with "assignments" takes NAME=VALUE words. One with "exports"
+	// hands on only variables, so its help hides the flags that need a running process.
 	tags string
 }
 

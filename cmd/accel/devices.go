@@ -64,37 +64,53 @@ func bestFP64(device hardware.Device) string {
 }
 
 func printDetails(out *ui.Printer, label string, device hardware.Device) {
-	yesNo := map[bool]string{true: "yes", false: "no"}
-	count := func(number uint64) string {
-		if number == 0 {
-			return ""
-		}
-		return strconv.FormatUint(number, 10)
-	}
-	filled := func(rows [][]string) [][]string {
-		return slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" || row[1] == "-" })
-	}
 	out.Linef("")
 	out.Headingf("%s", label)
-	out.Rows("  ", filled([][]string{
-		{"vendor", hexID(device.VendorID)}, {"device_id", hexID(device.DeviceID)}, {"pci", device.PCI},
-		{"nodes", strings.Join(device.Nodes, " ")}, {"near CPUs", device.NearCPUs},
-	}))
+	out.Rows("  ", withoutValues([][]string{
+		{"vendor", hexID(device.VendorID)},
+		{"device_id", hexID(device.DeviceID)},
+		{"pci", device.PCI},
+		{"nodes", strings.Join(device.Nodes, " ")},
+		{"near CPUs", device.NearCPUs},
+	}, ""))
 	for _, route := range device.Routes {
-		fp64 := string(route.FP64)
-		if route.FP64 == hardware.NoFP64 && route.CanEmulateFP64 {
-			fp64 += " (--require fp64-any has it emulated)"
-		}
 		out.Linef("  through %s, driver %s", route.API, route.Driver)
-		out.Rows("    ", slices.DeleteFunc(filled([][]string{
-			{"library", route.Library}, {"driver version", route.DriverVersion}, {"platform", route.Platform},
-			{"name", route.Name}, {"uuid", route.UUID},
-			{"fp64", fp64}, {"fp16", yesNo[route.FP16]}, {"usm", yesNo[route.USM]}, {"spirv", yesNo[route.SPIRV]},
-			{"compute units", count(uint64(route.ComputeUnits))}, {"tiles", count(uint64(route.Tiles))},
-			{"largest allocation", bytesize.Format(route.MaxAllocation)}, {"largest work-group", count(route.MaxWorkGroup)},
-			{"local memory", bytesize.Format(route.LocalMemory)}, {"extensions", route.Extensions},
-		}), func(row []string) bool { return route.API.IsGraphics() && (row[1] == "no" || row[1] == "none") })) // which it was not asked
+		out.Rows("    ", routeDetails(route))
 	}
+}
+
+func routeDetails(route hardware.Route) [][]string {
+	yesNo := map[bool]string{true: "yes", false: "no"}
+	fp64 := string(route.FP64)
+	if route.FP64 == hardware.NoFP64 && route.CanEmulateFP64 {
+		fp64 += " (--require fp64-any has it emulated)"
+	}
+	rows := withoutValues([][]string{
+		{"library", route.Library},
+		{"driver version", route.DriverVersion},
+		{"platform", route.Platform},
+		{"name", route.Name},
+		{"uuid", route.UUID},
+		{"fp64", fp64},
+		{"fp16", yesNo[route.FP16]},
+		{"usm", yesNo[route.USM]},
+		{"spirv", yesNo[route.SPIRV]},
+		{"compute units", strconv.Itoa(int(route.ComputeUnits))},
+		{"tiles", strconv.Itoa(route.Tiles)},
+		{"largest allocation", bytesize.Format(route.MaxAllocation)},
+		{"largest work-group", strconv.FormatUint(route.MaxWorkGroup, 10)},
+		{"local memory", bytesize.Format(route.LocalMemory)},
+		{"extensions", route.Extensions},
+	}, "", "-", "0")
+	if route.API.IsGraphics() { // its driver was not asked about the compute capabilities
+		return withoutValues(rows, "no", "none")
+	}
+	return rows
+}
+
+// withoutValues drops the rows of a name and a value whose value is one of these.
+func withoutValues(rows [][]string, values ...string) [][]string {
+	return slices.DeleteFunc(rows, func(row []string) bool { return slices.Contains(values, row[1]) })
 }
 
 func deviceRows(inventory *hardware.Inventory, refs map[hardware.ID]string, inForce *launcher.InForce) [][]string {

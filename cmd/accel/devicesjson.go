@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/accel/accel/internal/hardware"
@@ -23,7 +22,7 @@ type deviceReport struct {
 	MemoryBytes uint64        `json:"memory_bytes"`
 	FP64        string        `json:"fp64,omitempty"`
 	NearCPUs    string        `json:"near_cpus,omitempty"`
-	Barred      string        `json:"barred,omitempty"`
+	Denied      string        `json:"barred,omitempty"`
 	HiddenBy    string        `json:"hidden_by,omitempty"`
 	Routes      []routeReport `json:"routes"`
 }
@@ -55,30 +54,38 @@ type problemReport struct {
 	Message string `json:"message"`
 }
 
-func newDevicesReport(inventory *hardware.Inventory, refs map[hardware.ID]string, inForce *launcher.InForce) devicesReport {
+func newDevicesReport(
+	inventory *hardware.Inventory, refs map[hardware.ID]string, inForce *launcher.InForce,
+) devicesReport {
 	report := devicesReport{header: newHeader(), Problems: []problemReport{}, InForce: newInForceReport(inForce)}
 	for _, device := range inventory.Devices {
 		entry := deviceReport{
 			deviceIdentity: identify(device), Ref: refs[device.ID], UUID: device.UUID, Nodes: orEmpty(device.Nodes),
-			MemoryBytes: device.Memory, FP64: bestFP64(device), NearCPUs: device.NearCPUs, Barred: device.Denied, Routes: []routeReport{},
+			MemoryBytes: device.Memory, FP64: bestFP64(device), NearCPUs: device.NearCPUs, Denied: device.Denied,
+			Routes: []routeReport{},
 		}
 		if inForce != nil && inForce.Hides(device.ID) {
 			entry.HiddenBy = inForce.Profile
 		}
 		for _, route := range device.Routes {
-			entry.Routes = append(entry.Routes, routeReport{
-				API: string(route.API), Driver: string(route.Driver), Library: route.Library, DriverVersion: route.DriverVersion,
-				Platform: route.Platform, Name: route.Name, UUID: route.UUID,
-				FP64: string(route.FP64), CanEmulateFP64: route.CanEmulateFP64, FP16: route.FP16, USM: route.USM, SPIRV: route.SPIRV,
-				Extensions: orEmpty(strings.Fields(route.Extensions)), Tiles: route.Tiles, ComputeUnits: route.ComputeUnits,
-				MaxAllocationBytes: route.MaxAllocation, MaxWorkGroup: route.MaxWorkGroup, LocalMemoryBytes: route.LocalMemory,
-			})
+			entry.Routes = append(entry.Routes, newRouteReport(route))
 		}
 		report.Devices = append(report.Devices, entry)
 	}
 	for _, problem := range inventory.Problems {
-		report.Problems = append(report.Problems,
-			problemReport{string(problem.API), problem.Source, fmt.Sprintf("%s %s", problem.Source, problem.Cause)})
+		message := problem.Source + " " + problem.Cause
+		report.Problems = append(report.Problems, problemReport{string(problem.API), problem.Source, message})
 	}
 	return report
+}
+
+func newRouteReport(route hardware.Route) routeReport {
+	return routeReport{
+		API: string(route.API), Driver: string(route.Driver), Library: route.Library,
+		DriverVersion: route.DriverVersion, Platform: route.Platform, Name: route.Name, UUID: route.UUID,
+		FP64: string(route.FP64), CanEmulateFP64: route.CanEmulateFP64, FP16: route.FP16, USM: route.USM,
+		SPIRV: route.SPIRV, Extensions: orEmpty(strings.Fields(route.Extensions)),
+		Tiles: route.Tiles, ComputeUnits: route.ComputeUnits,
+		MaxAllocationBytes: route.MaxAllocation, MaxWorkGroup: route.MaxWorkGroup, LocalMemoryBytes: route.LocalMemory,
+	}
 }

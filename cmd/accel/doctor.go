@@ -56,7 +56,8 @@ func (c *doctorCommand) run(inv *invocation) error {
 			inv.out.Wrapf("", "--seal is not available: %s", sealing.Reason)
 		}
 		inv.out.Linef("%s, %s; %s (see `accel devices`)",
-			words.Count(faults, "error"), words.Count(len(findings)-faults, "warning"), words.Count(len(inventory.Devices), "device"))
+			words.Count(faults, "error"), words.Count(len(findings)-faults, "warning"),
+			words.Count(len(inventory.Devices), "device"))
 	}
 	if err == nil && faults > 0 {
 		return &exitError{status: statusFoundFault}

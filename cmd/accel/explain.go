@@ -129,7 +129,8 @@ func newPlanReport(launch launcher.Launch, from origin.Origin) planReport {
 
 func newVerdictReport(launch launcher.Launch, device hardware.Device) verdictReport {
 	verdict := verdictReport{
-		deviceIdentity: identify(device), Reason: launch.Selection.Reasons[device.ID], APIs: []string{}, SYCL: []string{},
+		deviceIdentity: identify(device), Reason: launch.Selection.Reasons[device.ID],
+		APIs: []string{}, SYCL: []string{},
 	}
 	if launch.Plan == nil {
 		return verdict

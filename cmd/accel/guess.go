@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -21,76 +22,148 @@ func (inv *invocation) guess(words []string, err error) {
 	if err != nil {
 		return
 	}
-	words, list := withoutIndexFlag(words, len(inv.line.Own))
-	line := (&invocation{}).split(words)
-	takesProfile := line.Flag("--per-rank") != nil
-	if !takesProfile || line.FirstArgumentAt == 0 || line.HasUnknownFlag {
-		return
-	}
-	at := line.FirstArgumentAt
-	typed := words[at]
-	_, unknown := host.Set.Chain(typed, profiles.Flags{})
-	var meant []string
-	switch {
-	case unknown == nil && list != "" && host.Set.Has(typed):
-		meant = []string{typed + ":" + list}
-	case unknown == nil:
-	case isProgram(typed, inv.env) && (list != "" || strings.Contains(typed, "/") || !isMisspelt(typed, host.Set)):
-		meant = []string{strings.TrimSuffix("gpu:"+list, ":"), typed}
-	default:
-		meant = inOurWords(typed)
-	}
+	meant := likelyMeant(words, len(inv.line.Own), host.Set, inv.env)
 	if meant == nil {
 		return
 	}
-	const most = 24
-	command := slices.Concat([]string{"accel"}, words[:at], meant, words[at+1:min(len(words), at+most)])
-	for i, word := range command {
-		command[i] = quote.Word(word)
+	const mostWords = 24
+	command := "accel"
+	for _, word := range meant[:min(len(meant), mostWords)] {
+		command += " " + quote.Word(word)
 	}
-	if len(words) > at+most {
-		command = append(command, "...")
+	if len(meant) > mostWords {
+		command += " ..."
 	}
-	fault.Hints = []string{"did you mean: " + strings.Join(command, " ")}
+	fault.Message, _, _ = strings.Cut(fault.Message, ", did you mean ") // kong's guess, from the spelling alone
+	fault.Hints = []string{"did you mean: " + command}
+}
+
+// likelyMeant corrects the words after "accel", of which the first own are not COMMAND's. It is nil if it cannot.
+func likelyMeant(words []string, own int, set *profiles.Set, env []string) []string {
+	words, flag := withoutForeignFlag(words, own)
+	line := (&invocation{}).split(words)
+	takesProfile := line.Flag("--per-rank") != nil
+	at := line.FirstArgumentAt
+	if !takesProfile || at == 0 || line.HasUnknownFlag {
+		return nil
+	}
+	typed := words[at]
+	_, unknown := set.Chain(typed, profiles.Flags{})
+	var meant []string
+	switch {
+	case unknown == nil && flag.found && (flag.numbers == "" || set.Has(typed)):
+		meant = flag.appliedTo(typed)
+	case unknown == nil:
+	case isProgram(typed, env) && (flag.found || strings.Contains(typed, "/") || !startsAName(typed, set)):
+		meant = append(flag.appliedTo("gpu"), typed)
+	default:
+		meant = inOurWords(typed)
+		if meant != nil && flag.found {
+			meant = flag.appliedToGuess(meant, set)
+		}
+	}
+	if meant == nil {
+		return nil
+	}
+	return slices.Concat(words[:at], meant, words[at+1:])
 }
 
 func isProgram(word string, env []string) bool {
 	return strings.Contains(word, "/") || program.Inspect(word, env).Path != ""
 }
 
-// isMisspelt tells a word that is one step from a profile's name, though some program has it too.
-func isMisspelt(word string, set *profiles.Set) bool {
+// startsAName reports whether a word is more likely a profile's name cut short than the program of that name.
+func startsAName(word string, set *profiles.Set) bool {
 	all, _ := set.All(profiles.Flags{})
-	return len(word) > 2 && slices.ContainsFunc(all, func(profile profiles.Profile) bool { return strings.HasPrefix(profile.Name, word) })
+	starts := func(profile profiles.Profile) bool { return strings.HasPrefix(profile.Name, word) }
+	return len(word) > 2 && slices.ContainsFunc(all, starts)
 }
 
 func isList(text string) bool {
 	return text != "" && '0' <= text[0] && text[0] <= '9' && strings.Trim(text, "0123456789,-") == ""
 }
 
-// withoutIndexFlag takes out the likes of --gpu 1 and --match index=1, and returns the numbers.
-func withoutIndexFlag(words []string, own int) (rest []string, list string) {
+// foreignFlag is what another tool's flag asks for: some devices by number, a count of them, or else all.
+type foreignFlag struct {
+	found          bool
+	numbers, count string
+}
+
+func (f foreignFlag) appliedTo(profile string) []string {
+	switch {
+	case f.count != "":
+		return []string{"--count", f.count, profile}
+	case f.numbers != "":
+		return []string{profile + ":" + f.numbers}
+	}
+	return []string{profile}
+}
+
+// appliedToGuess is nil where the flag's numbers would clash with what the guess names.
+func (f foreignFlag) appliedToGuess(guess []string, set *profiles.Set) []string {
+	if len(guess) > 1 || f.numbers != "" && !set.Has(guess[0]) {
+		return nil
+	}
+	return f.appliedTo(guess[0])
+}
+
+// withoutForeignFlag takes out the likes of --gpu 1, --gpus 2 and --match index=1.
+func withoutForeignFlag(words []string, own int) ([]string, foreignFlag) {
 	for i, word := range words[:min(own+1, len(words))] {
 		end := i + 1
-		flag, value, joined := strings.Cut(word, "=")
+		name, value, joined := strings.Cut(word, "=")
 		if !joined && end < len(words) {
-			value, end = words[end], end+1
+			value = words[end]
+			end++
 		}
-		key, numbers, _ := strings.Cut(strings.ToLower(value), "=")
-		if flag == "--match" && slices.Contains(strings.Fields("index id gpu number"), key) && isList(numbers) {
-			return slices.Concat(words[:i], words[end:]), numbers
-		}
-		if slices.Contains(strings.Fields("-g -i --gpu --gpus --gpu-id --device --devices --index --id"), flag) && isList(value) {
-			return slices.Concat(words[:i], words[end:]), value
+		if flag := readForeignFlag(name, strings.ToLower(value)); flag.found {
+			return slices.Concat(words[:i], words[end:]), flag
 		}
 	}
-	return words, ""
+	return words, foreignFlag{}
+}
+
+// readForeignFlag keeps the meaning that the flag has in its own tool. To Slurm, docker and Lightning, one number after
+// a plural is a count.
+func readForeignFlag(name, value string) foreignFlag {
+	key, keysValue, _ := strings.Cut(strings.Trim(value, `"`), "=")
+	isCount := isList(value) && !strings.ContainsAny(value, ",-") && value[0] != '0'
+	var flag foreignFlag
+	switch name {
+	case "--match":
+		if slices.Contains([]string{"index", "id", "gpu", "number"}, key) {
+			flag.numbers = keysValue
+		}
+	case "-g", "-i", "--gpu", "--gpu-id", "--gpu-ids", "--device", "--index", "--id":
+		flag.numbers = value
+	case "-G", "--num-gpus", "--gpus-per-node":
+		if isCount {
+			flag.count = value
+		}
+	case "--gres":
+		if count, isGPUs := strings.CutPrefix(value, "gpu:"); isGPUs {
+			return readForeignFlag("-G", count)
+		}
+	case "--gpus", "--devices":
+		switch {
+		case value == "all":
+			return foreignFlag{found: true}
+		case key == "device":
+			flag.numbers = keysValue
+		case isCount:
+			flag.count = value
+		default:
+			flag.numbers = value
+		}
+	}
+	flag.found = isList(cmp.Or(flag.numbers, flag.count))
+	return flag
 }
 
 // inOurWords returns what stands for the likes of 1, cuda:1, gpu1, an address or a UUID, or nil.
 func inOurWords(typed string) []string {
 	for _, key := range []string{"pci", "uuid"} {
-		if profiles.Accepts(key, typed) && !isList(typed) {
+		if profiles.IsLikelyValue(key, typed) && !isList(typed) {
 			return []string{"--match", key + "=" + typed, "all"}
 		}
 	}
@@ -98,11 +171,15 @@ func inOurWords(typed string) []string {
 	name := strings.TrimRight(typed, "0123456789,-")
 	list := strings.TrimLeft(typed[len(name):], "-")
 	profile := map[string]string{
-		"": "gpu", "gpu": "gpu", "device": "gpu", "cuda": "nvidia", "nvidia": "nvidia", "hip": "amd", "rocm": "amd", "amd": "amd",
-		"xpu": "intel-gpu", "level_zero": "intel-gpu", "level_zero:gpu": "intel-gpu", "intel": "intel-gpu", "intel-gpu": "intel-gpu",
+		"": "gpu", "gpu": "gpu", "device": "gpu",
+		"cuda": "nvidia", "nvidia": "nvidia",
+		"hip": "amd", "rocm": "amd", "amd": "amd",
+		"xpu": "intel-gpu", "level_zero": "intel-gpu", "level_zero:gpu": "intel-gpu",
+		"intel": "intel-gpu", "intel-gpu": "intel-gpu",
 	}[strings.TrimRight(name, ":._#")]
-	meant, complete := strings.TrimSuffix(profile+":"+list, ":"), isList(list) || list == "" && !strings.HasSuffix(name, ":")
-	if profile != "" && meant != typed && complete {
+	meant := strings.TrimSuffix(profile+":"+list, ":")
+	isComplete := isList(list) || list == "" && !strings.HasSuffix(name, ":")
+	if profile != "" && meant != typed && isComplete {
 		return []string{meant}
 	}
 	return nil

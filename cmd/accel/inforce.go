@@ -32,7 +32,8 @@ func describeInForce(inventory *hardware.Inventory, inForce *launcher.InForce) s
 	if len(hidden) == 0 {
 		hidden = []string{"no device"}
 	}
-	return fmt.Sprintf("the profile %q is in force in this shell, and hides %s", inForce.Profile, strings.Join(hidden, ", "))
+	const format = "the profile %q is in force in this shell, and hides %s"
+	return fmt.Sprintf(format, inForce.Profile, strings.Join(hidden, ", "))
 }
 
 type inForceReport struct {

@@ -17,8 +17,8 @@ import (
 func printPlan(out *ui.Printer, launch launcher.Launch) {
 	report := newPlanReport(launch, launch.Plan.Request.Origin)
 	facts := [][]string{
-		{"profile", report.Profile.Name + " (" + cmp.Or(report.Profile.File, "built in") + ")"},
-		{"asks for", cmp.Or(strings.Join(report.Profile.Keys, " "), "anything")},
+		{"profile", launch.Selection.Profile.Heading()},
+		{"asks for", launch.Selection.Profile.Summary()},
 	}
 	if command := report.Command; command != nil {
 		sycl := "not linked"
@@ -32,7 +32,8 @@ func printPlan(out *ui.Printer, launch launcher.Launch) {
 		facts = append(facts, []string{"CPUs", mask.List(report.CPUs)})
 	}
 	if launch.Selection.Profile.Seals() {
-		facts = append(facts, []string{"seal denies", cmp.Or(strings.Join(launch.Seal.Denied, " "), "nothing: there is no other GPU")})
+		denied := cmp.Or(strings.Join(launch.Seal.Denied, " "), "nothing: there is no other GPU")
+		facts = append(facts, []string{"seal denies", denied})
 	}
 	if _, own := launch.Selection.Profile.GraphicsMode(); own != "" {
 		report.Graphics += ", since the profile names " + own + " itself"
@@ -45,23 +46,7 @@ func printPlan(out *ui.Printer, launch launcher.Launch) {
 	out.Rows("", facts)
 
 	out.Linef("")
-	rows := [][]string{{"DEVICE", "VERDICT", "WHY"}}
-	labels := launch.Selection.Inventory.Labels()
-	for i, device := range launch.Selection.Inventory.Devices {
-		row := []string{labels[device.ID], "hidden", report.Devices[i].Reason}
-		if verdict := report.Devices[i]; verdict.Kept {
-			row[1], row[2] = "kept", row[2]+"; through "+through(verdict.routes)
-			if len(verdict.SYCL) > 0 {
-				row[2] += "; SYCL uses " + strings.Join(verdict.SYCL, ", ")
-			}
-		} else if slices.ContainsFunc(verdict.routes, func(route hardware.Route) bool { return !route.API.IsGraphics() }) {
-			row[1] = "hidden from SYCL only"
-		} else if len(verdict.routes) > 0 {
-			row[2] += "; still listed by " + through(verdict.routes)
-		}
-		rows = append(rows, row)
-	}
-	out.Table(rows)
+	out.Table(verdictRows(launch.Selection.Inventory, report.Devices))
 
 	out.Linef("")
 	out.Headingf("VARIABLES")
@@ -76,4 +61,28 @@ func printPlan(out *ui.Printer, launch launcher.Launch) {
 		}
 		out.Wrapf("    ", "%s", variable.Reason)
 	}
+}
+
+// verdictRows takes a verdict for each device, in the inventory's order.
+func verdictRows(inventory *hardware.Inventory, verdicts []verdictReport) [][]string {
+	rows := [][]string{{"DEVICE", "VERDICT", "WHY"}}
+	labels := inventory.Labels()
+	computes := func(route hardware.Route) bool { return !route.API.IsGraphics() }
+	for i, verdict := range verdicts {
+		outcome, why := "hidden", verdict.Reason
+		switch {
+		case verdict.Kept:
+			outcome = "kept"
+			why += "; through " + through(verdict.routes)
+			if len(verdict.SYCL) > 0 {
+				why += "; SYCL uses " + strings.Join(verdict.SYCL, ", ")
+			}
+		case slices.ContainsFunc(verdict.routes, computes):
+			outcome = "hidden from SYCL only"
+		case len(verdict.routes) > 0:
+			why += "; still listed by " + through(verdict.routes)
+		}
+		rows = append(rows, []string{labels[inventory.Devices[i].ID], outcome, why})
+	}
+	return rows
 }

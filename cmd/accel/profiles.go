@@ -50,16 +50,12 @@ func (c *profilesCommand) run(inv *invocation) error {
 		return err
 	}
 	var reports []profileReport
-	plain := host.Inventory()
-	for _, profile := range all {
+	inventories := host.InventoriesFor(all)
+	for i, profile := range all {
 		for _, warning := range profile.Warnings() {
 			inv.log.Warnf("%s", warning)
 		}
-		inventory := plain
-		if len(profile.Env) > 0 {
-			inventory = host.Probe(host.OptionsFor(profile))
-		}
-		reports = append(reports, newProfileReport(profile, inventory))
+		reports = append(reports, newProfileReport(profile, inventories[i]))
 	}
 	if c.JSON {
 		return inv.out.JSON(struct {
@@ -68,7 +64,7 @@ func (c *profilesCommand) run(inv *invocation) error {
 		}{newHeader(), reports})
 	}
 	if c.Profile != "" {
-		inv.out.Rows("", reports[0].inFull())
+		inv.out.Rows("", reports[0].inFull(all[0].Heading()))
 		return nil
 	}
 	rows := [][]string{{"PROFILE", "DEVICES", "DESCRIPTION"}}
@@ -77,9 +73,11 @@ func (c *profilesCommand) run(inv *invocation) error {
 		if len(report.Fallback) > 0 {
 			keys = append(keys, "fallback="+strings.Join(report.Fallback, ","))
 		}
-		rows = append(rows, []string{report.Name, strconv.Itoa(report.Devices), cmp.Or(report.Description, strings.Join(keys, " "))})
+		description := cmp.Or(report.Description, strings.Join(keys, " "))
+		rows = append(rows, []string{report.Name, strconv.Itoa(report.Devices), description})
 		if inv.Verbose {
-			rows = append(rows, []string{"", "", strings.Join(append(keys, "("+cmp.Or(report.File, "built in")+")"), " ")})
+			keys = append(keys, "("+cmp.Or(report.File, "built in")+")")
+			rows = append(rows, []string{"", "", strings.Join(keys, " ")})
 		}
 	}
 	inv.out.Table(rows)
@@ -92,18 +90,20 @@ func newProfileReport(profile profiles.Profile, inventory *hardware.Inventory) p
 		Fallback: orEmpty(profile.Fallback), Env: map[string]*string{},
 	}
 	for _, variable := range profile.Env {
-		if report.Env[variable.Name] = &variable.Value; variable.Unset {
+		report.Env[variable.Name] = &variable.Value
+		if variable.Unset {
 			report.Env[variable.Name] = nil
 		}
 	}
 	labels := inventory.Labels()
 	for _, choice := range profiles.Match(profile, inventory).Best().Kept {
-		report.Devices, report.chosen = report.Devices+1, append(report.chosen, labels[choice.Device.ID])
+		report.Devices++
+		report.chosen = append(report.chosen, labels[choice.Device.ID])
 	}
 	return report
 }
 
-func (r profileReport) inFull() (rows [][]string) {
+func (r profileReport) inFull(title string) (rows [][]string) {
 	add := func(heading string, values ...string) {
 		for _, value := range values {
 			if value != "" {
@@ -111,7 +111,7 @@ func (r profileReport) inFull() (rows [][]string) {
 			}
 		}
 	}
-	add("profile", r.Name+" ("+cmp.Or(r.File, "built in")+")")
+	add("profile", title)
 	add("description", r.Description)
 	add("keys", r.Keys...)
 	for _, name := range slices.Sorted(maps.Keys(r.Env)) {
@@ -122,7 +122,8 @@ func (r profileReport) inFull() (rows [][]string) {
 		}
 	}
 	add("fallback", strings.Join(r.Fallback, ", "))
-	if add("chooses", r.chosen...); len(r.chosen) == 0 {
+	add("chooses", r.chosen...)
+	if len(r.chosen) == 0 {
 		add("chooses", "nothing here")
 	}
 	return rows

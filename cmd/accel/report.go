@@ -29,7 +29,8 @@ type deviceIdentity struct {
 
 func identify(device hardware.Device) deviceIdentity {
 	identity := deviceIdentity{
-		Name: device.Name, Type: string(device.Type), VendorID: hexID(device.VendorID), DeviceID: hexID(device.DeviceID),
+		Name: device.Name, Type: string(device.Type),
+		VendorID: hexID(device.VendorID), DeviceID: hexID(device.DeviceID),
 		PCI: device.PCI, Part: device.Part,
 	}
 	if device.Type == hardware.GPU {

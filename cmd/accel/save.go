@@ -29,7 +29,7 @@ func (c *saveCommand) run(inv *invocation) error {
 	c.Env = inv.line.Assignments
 	path, added, err := host.Save(c.Name, c.Profile, c.Flags)
 	if advised := new(hint.Error); errors.As(err, &advised) && len(inv.ProfileFiles) > 0 {
-		return advised.Hintf("save goes by the system's file and yours alone, since the profile must load without any other")
+		return advised.Hintf("save reads only the system's file and yours: the profile must load without any other")
 	}
 	if err != nil {
 		return err

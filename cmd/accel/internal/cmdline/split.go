@@ -32,7 +32,7 @@ type Line struct {
 	NameAt, FirstArgumentAt int
 	// Awaiting is the flag whose value must come next, or nil.
 	Awaiting *kong.Flag
-	// HasUnknownFlag means that a value of that flag may have been taken for an argument.
+	// HasUnknownFlag means that one came before the first argument, which may thus be that flag's value.
 	HasUnknownFlag bool
 	// Values holds, by name, what was typed for each flag that takes a value.
 	Values map[string][]string
@@ -62,7 +62,7 @@ func Split(words, names []string, parserFor func(names ...string) *kong.Kong) *L
 			literal = true
 		case isFlag:
 			afterUnknownFlag = !l.noteFlag(word)
-			l.HasUnknownFlag = l.HasUnknownFlag || afterUnknownFlag
+			l.HasUnknownFlag = l.HasUnknownFlag || afterUnknownFlag && l.arguments == 0
 		case l.Command == nil && slices.Contains(names, word):
 			l.Parser, l.NameAt = parserFor(word), i
 			l.Command = l.Parser.Model.Children[0]
@@ -108,7 +108,7 @@ func (l *Line) noteFlag(word string) (known bool) {
 	return flag != nil
 }
 
-// isAssignment tells a NAME=VALUE word, for a command that has the tag "assignments".
+// isAssignment reports whether a word is NAME=VALUE, and the command has the tag "assignments".
 func (l *Line) isAssignment(word string) bool {
 	name, _, assigns := strings.Cut(word, "=")
 	return assigns && l.Command != nil && l.Command.Tag.Has("assignments") && environ.ValidName(name)

@@ -31,7 +31,7 @@ type Source struct {
 	Split func(words []string) *cmdline.Line
 	// Profiles lists the profiles, with those of the files that Split met.
 	Profiles func() []profiles.Profile
-	// Numbered names the devices that a profile's numbers stand for. It is called only after a colon, since it may probe.
+	// Numbered names the device for each of a profile's numbers. It may probe, so it is called only after a colon.
 	Numbered func(profile string) map[int]string
 }
 
@@ -57,7 +57,8 @@ func (s Source) Complete(words []string, split bool) Result {
 		return Result{Action: "command " + strconv.Itoa(positions[last])}
 	}
 	result := s.offer(line, current)
-	result.Candidates = slices.DeleteFunc(result.Candidates, func(c Candidate) bool { return !strings.HasPrefix(c.Word, current) })
+	startsOtherwise := func(c Candidate) bool { return !strings.HasPrefix(c.Word, current) }
+	result.Candidates = slices.DeleteFunc(result.Candidates, startsOtherwise)
 	if split { // bash replaces only what follows the last break
 		for i := range result.Candidates {
 			result.Candidates[i].Word = result.Candidates[i].Word[strings.LastIndexAny(current, "=:")+1:]

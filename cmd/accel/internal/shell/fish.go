@@ -5,8 +5,9 @@ import (
 	"github.com/accel/accel/internal/quote"
 )
 
-// fish has no subshell for a trial, so the globals are noted, and put back if the check fails. A local, which is also what
-// a prefix assignment makes, would hide the global. A universal variable belongs to every shell of the user, and is left alone.
+// fish has no subshell for a trial, so the globals are noted, and put back if the check fails. A local, which is
+// also what a prefix assignment makes, would hide the global. A universal variable belongs to every shell of the user,
+// and is left alone.
 const (
 	fishStart = `set -l _accel_undo; set -l _accel_name; set -l _accel_local;
 		for _accel_name in $_accel_names;

@@ -9,26 +9,27 @@ import (
 	"github.com/accel/accel/internal/variables"
 )
 
-// CheckLasting fails if the edits would not last, because the shell is about to take back a variable that they change or count on:
-// a prefix assignment, or a local of the calling function. env is accel's own environment, in which the hook points those out.
+// CheckLasting fails if the edits change or rely on a variable that the shell is about to take back: a prefix
+// assignment, or a local of the calling function. env is accel's own environment, in which the shell function marks
+// those.
 func CheckLasting(env environ.List, edits []environ.Edit) error {
 	edited := func(name string) bool {
 		return slices.ContainsFunc(edits, func(edit environ.Edit) bool { return edit.Name == name })
 	}
-	passing := strings.Fields(env.Get("_accel_locals"))
+	temporary := strings.Fields(env.Get("_accel_locals"))
 	if mark := slices.Index(env, "_accel_mark="); mark < 0 { // in bash, the statements reach past what they edit
-		passing = slices.DeleteFunc(passing, edited)
+		temporary = slices.DeleteFunc(temporary, edited)
 	} else {
 		for _, entry := range env[mark+1:] {
 			name, _, _ := strings.Cut(entry, "=")
-			passing = append(passing, name)
+			temporary = append(temporary, name)
 		}
 	}
 	known := variables.All()
-	for _, name := range passing {
+	for _, name := range temporary {
 		variable := known.Of(name)
-		countedOn := variable.Is(variables.Selector) || variable.Instead != "" || len(variable.Orders) > 0
-		if countedOn || edited(name) {
+		reliedOn := variable.Is(variables.Selector) || variable.Instead != "" || len(variable.Orders) > 0
+		if reliedOn || edited(name) {
 			return hint.Errorf("%s is set for this command or function only, and the plan would not outlast it", name).
 				Hintf("export %s first, or use `accel run`", name)
 		}

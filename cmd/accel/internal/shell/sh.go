@@ -5,8 +5,9 @@ import (
 	"github.com/accel/accel/internal/quote"
 )
 
-// A backslash keeps an alias away from a word, and keeps "unset" from a script that greps for it. ${0+} is a command that does
-// nothing and cannot be redefined. _accel_apply has a default for the script that drops every line with some variable's name.
+// A backslash keeps an alias away from a word, and keeps "unset" from a script that greps for it. ${0+} is a command
+// that does nothing and cannot be redefined. _accel_apply has a default, for the script that drops every line with some
+// variable's name.
 const (
 	// _accel_free takes a variable's attributes off, since they would alter the value, or run it as arithmetic.
 	// In bash each unset also removes one local or prefix assignment, so that the statement reaches the global.
@@ -34,8 +35,10 @@ const (
 		_accel_apply() { _accel_plan; };`
 	// The trial in a subshell meets the errors that would end the shell, or leave it half changed.
 	shEnd = `};
-		if (_accel_apply) && _accel_apply; then _accel_end || ${0+}; else _accel_end || ${0+}; /bin/sh -c 'exit 125'; fi`
-	// shBreak ends the statement before it if the lines are joined. That statement's own line stays as scripts expect it.
+		if (_accel_apply) && _accel_apply; then _accel_end || ${0+};
+		else _accel_end || ${0+}; /bin/sh -c 'exit 125'; fi`
+	// shBreak ends the statement before it if the lines are joined. It has a line to itself, so that the statement's
+	// stays as scripts expect it.
 	shBreak = `${0+};`
 )
 

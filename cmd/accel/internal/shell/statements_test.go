@@ -11,7 +11,8 @@ func TestWritePrintGivesEveryByte(t *testing.T) {
 	for b := range 256 {
 		text = append(text, byte(b), '7')
 	}
-	for shell, format := range map[string]string{"dash": "sh", "bash": "sh", "zsh": "sh", "fish": "fish", "tcsh": "csh"} {
+	formats := map[string]string{"dash": "sh", "bash": "sh", "zsh": "sh", "fish": "fish", "tcsh": "csh"}
+	for shell, format := range formats {
 		t.Run(shell, func(t *testing.T) {
 			if _, err := exec.LookPath(shell); err != nil {
 				t.Skip(shell + " is missing; test/install-runtimes.sh installs it")

@@ -61,7 +61,7 @@ func layOut(indent string, rows [][]string, width int) []string {
 			widths[column] = min(width, max(widths[column], runewidth.StringWidth(Printable(cell))))
 		}
 	}
-	fit(widths, width-len(indent)-len(gap)*(len(widths)-1))
+	fit(widths, longestLastWord(rows), width-len(indent)-len(gap)*(len(widths)-1))
 	var lines []string
 	for _, row := range rows {
 		cells, height := make([][]string, len(row)), 0
@@ -84,18 +84,33 @@ func layOut(indent string, rows [][]string, width int) []string {
 	return lines
 }
 
-// fit narrows the last column first, since it holds prose where the first holds a name to copy.
-func fit(widths []int, room int) {
-	const narrowestProse = len("level_zero,")
+// longestLastWord measures the longest word of the last column. It passes over paths and the like, which must break.
+func longestLastWord(rows [][]string) (longest int) {
+	const longestWhole = 24
+	for _, row := range rows {
+		for word := range strings.FieldsSeq(Printable(row[len(row)-1])) {
+			if width := runewidth.StringWidth(word); width <= longestWhole {
+				longest = max(longest, width)
+			}
+		}
+	}
+	return longest
+}
+
+// fit narrows the last column first, since it holds prose where the first holds a name to copy. It narrows
+// the widest of the others before it would break one of that column's words.
+func fit(widths []int, longestWord, room int) {
+	narrowestProse := max(longestWord, len("level_zero,"))
 	excess := -room
 	for _, columns := range widths {
 		excess += columns
 	}
 	for last := len(widths) - 1; excess > 0; excess-- {
-		if widths[last] > narrowestProse && widths[last] > slices.Max(widths)/4 {
+		widest := slices.Max(widths)
+		if widths[last] > narrowestProse && widths[last] > widest/4 {
 			widths[last]--
 		} else {
-			widths[slices.Index(widths, slices.Max(widths))]--
+			widths[slices.Index(widths, widest)]--
 		}
 	}
 }

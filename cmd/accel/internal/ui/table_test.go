@@ -30,3 +30,10 @@ func FuzzTableFitsAndLosesNothing(f *testing.F) {
 		}
 	})
 }
+
+func TestAWordOfTheLastColumnStaysWhole(t *testing.T) {
+	row := []string{"fpga-emu:0", "Intel(R) FPGA Emulation Device", "accelerator", "opencl (intel-fpga-emu)"}
+	if got := strings.Join(layOut("", [][]string{row}, 68), "\n"); !strings.Contains(got, "(intel-fpga-emu)") {
+		t.Errorf("got\n%s", got)
+	}
+}

@@ -1,0 +1,75 @@
+package profiles
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/internal/hint"
+)
+
+// identify finds a key that names the devices of a numbered term, and no others, whatever the mask.
+func (d *draft) identify(t term, withFlags Profile) (table, error) {
+	if !slices.IsSorted(t.numbers) {
+		return nil, hint.Errorf("%s gives an order, which the cards' identities cannot", t.text).
+			Hintf("list the numbers in ascending order")
+	}
+	named := Match(withFlags, d.probe(withFlags, true))
+	count := len(named.Kept)
+	if count == 0 {
+		subject := strings.TrimSuffix(withFlags.Title()+": "+named.Lacking, ": ")
+		return nil, hint.Errorf("no device matches %s", subject).Hintf("see `accel devices`")
+	}
+	if count < withFlags.Count {
+		return nil, hint.Errorf("%s needs %d devices and finds %d", withFlags.Title(), withFlags.Count, count)
+	}
+
+	keys := []string{"pci", "uuid", "device_id", "type"}
+	if slices.ContainsFunc(named.Kept, func(choice Choice) bool { return uuidFollowsCard(choice.Device) }) {
+		keys = []string{"uuid", "pci", "device_id", "type"}
+	}
+	parent, _ := d.set.find(t.name)
+	unmasked := d.probe(withFlags, false)
+	for _, key := range keys {
+		var values []string
+		var raw []any
+		for _, choice := range named.Kept {
+			text := identityOf(choice.Device, key)
+			values, raw = append(values, text), append(raw, text)
+		}
+		var trial Profile
+		if trial.set(d.set.keys, key, raw) != nil {
+			continue // a device has no such identity
+		}
+		if len(trial.extending(parent).match(unmasked, filter{}).kept) == count {
+			return table{{"extends", t.name}}.put(key, slices.Compact(values)).put("count", count), nil
+		}
+	}
+	return nil, hint.Errorf("no address, UUID or id tells %s from the other devices", t.text).
+		Hintf("write extends = %q into the file, which counts inside whatever mask is then set", t.text)
+}
+
+// uuidFollowsCard reports whether a device keeps its UUID in another slot. Only the vendor's own driver reads one from
+// the card: others make theirs up from the address. A partition's changes as the card is divided anew.
+func uuidFollowsCard(device hardware.Device) bool {
+	family := device.Family()
+	own, _ := device.Route(family.API)
+	return family.PreferUUID || own.UUID != "" && !family.UUIDNeedsAddress && !device.Partition
+}
+
+// identityOf is the value of a match key that names the device for good, or "".
+func identityOf(device hardware.Device, key string) string {
+	uuidChangesWithMask := device.PCI == "" && device.Family().UUIDNeedsAddress
+	switch {
+	case key == "pci":
+		return device.PCI
+	case key == "uuid" && !uuidChangesWithMask:
+		return device.UUID
+	case key == "device_id":
+		return fmt.Sprintf("%04x:%04x", device.VendorID, device.DeviceID)
+	case key == "type" && device.Type == hardware.CPU: // of which there is only ever one
+		return string(hardware.CPU)
+	}
+	return ""
+}
