@@ -15,8 +15,9 @@ type Request struct {
 	// Profiles is an expression, such as "gpu:0,1" or "gpu,cpu".
 	Profiles string
 	Flags    profiles.Flags
-	// Program is COMMAND, or "".
+	// Program is COMMAND, or "". Args are its arguments.
 	Program string
+	Args    []string
 	// Ranks is nil unless each local rank is to get devices of its own.
 	Ranks *Ranks
 	// NearCPUs narrows the CPU affinity to the chosen devices' NUMA nodes.

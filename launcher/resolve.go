@@ -78,7 +78,7 @@ func sameRoutes(a, b hardware.Device) bool { return a.ID == b.ID && slices.Equal
 // probeOptions also looks at the program, whose prefix may bring drivers.
 func (h *Host) probeOptions(j job, profile profiles.Profile) (detect.Options, program.Program) {
 	options := h.OptionsFor(profile)
-	target := program.Inspect(j.Program, options.Env)
+	target := program.Inspect(j.Program, options.Env, j.Args...)
 	options.Command = target.Path
 	options.Matters = func(kind hardware.DriverKind, file string) bool {
 		return slices.ContainsFunc(j.chain, func(profile profiles.Profile) bool { return profile.CouldUse(kind, file) })

@@ -8,6 +8,7 @@ import (
 
 // restrict marks the devices that the scheduler, or the claim that this process runs in, does not allow.
 func (h *Host) restrict(inventory *hardware.Inventory) *hardware.Inventory {
+	inventory = h.Origin.WithinContainer(inventory)
 	if len(inventory.Devices) > 1 && h.Origin.GrantedNoGPU() {
 		inventory = withEachDevice(inventory, outsideJob)
 	}

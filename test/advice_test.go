@@ -101,6 +101,10 @@ func TestWarningOfCommandsThatHandOver(t *testing.T) {
 		"systemd-run -p CPUQuota=5% --scope x": "",
 		"flatpak run org.example.App":          "--command=DIR/accel APP run cpu PROGRAM",
 		"flatpak --user list":                  "",
+		"mpirun_rsh -np 2 ./app":               "mpirun_rsh [OPTIONS] accel run cpu PROGRAM",
+		"flux run -n2 ./app":                   "flux run [OPTIONS] accel run cpu PROGRAM",
+		"flux jobs":                            "",
+		"nice -n 5 prterun ./app":              "prterun [OPTIONS] accel run cpu PROGRAM",
 		"mpirun.openmpi ./app":                 "mpirun.openmpi [OPTIONS] accel run cpu PROGRAM",
 	} {
 		// None of them is in that directory, and so none starts.

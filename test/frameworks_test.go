@@ -37,6 +37,30 @@ func TestProgramBelowHIPIsRestrictedByROCr(t *testing.T) {
 	m.expect("rocr=21,22,23,24", offload)
 	m.expect("rocr=22", "accel", "run", "--count", "1", "amd", offload)
 	m.expect("rocr=", "accel", "run", "cpu", offload)
+	for _, wrappers := range []string{"env A=1", "nice -n 1 timeout 60", "taskset -c 0 stdbuf -oL"} {
+		m.expect("rocr=23", append(strings.Fields("accel run amd:2 "+wrappers), offload)...)
+	}
+
+	m.expectMessage(0, []string{"does not reach a program that env -i starts"},
+		"accel", "run", "cpu", "env", "-i", "true")
+
+	// ROCr is linked by a library, which only the program's RPATH leads to.
+	m.write("home/empty.c", "")
+	m.write("home/main.c", "int main(void) {}")
+	m.expect("", "sh", "-ec", `mkdir own; link="-Wl,--no-as-needed,--disable-new-dtags -L$MACHINE/lib -Lown"
+		cc -shared -o own/libinner.so empty.c $link -l:libhsa-runtime64.so.1
+		cc -shared -o own/libouter.so empty.c $link -linner
+		cc -o layered main.c $link -louter '-Wl,-rpath,$ORIGIN/own'`)
+	if got := m.run("accel", "explain", "amd:2", "./layered"); !strings.Contains(got.stdout, "ROCR_VISIBLE_DEVICES=2") {
+		t.Errorf("got %+v", got)
+	}
+
+	// Behind a script, the default device is a chosen one.
+	const script = `"$0" | cut -d= -f2 | cut -d, -f$((OMP_DEFAULT_DEVICE + 1))`
+	m.expect("23", "accel", "run", "amd:2,3", "sh", "-c", script, offload)
+	m.with("OMP_DEFAULT_DEVICE=3").expect("24", "accel", "run", "amd:2,3", "sh", "-c", script, offload)
+	m.with("HIP_VISIBLE_DEVICES=1").expect("22", "accel", "run", "amd", "sh", "-c", script, offload)
+	m.expect("", "accel", "run", "cpu", "sh", "-c", script, offload)
 }
 
 func TestLevelZerosNumbersMeanTheSameToEachRelease(t *testing.T) {

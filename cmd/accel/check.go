@@ -52,7 +52,7 @@ func (c *checkCommand) run(inv *invocation) error {
 			inv.log.Notef("%s %s", labels[id], launch.Selection.Reasons[id])
 		}
 	}
-	inv.warn(launch.Plan.Unheld...)
+	inv.warn(launch.Plan.Caveats...)
 
 	report.APIs = verify.Run(launch.Plan.Request, launch.Plan, host.Options(launch.Seal.ProbeEnv(launch.Plan.Env())))
 	report.OK = !slices.ContainsFunc(report.APIs, verify.Result.Failed)

@@ -7,7 +7,6 @@ import (
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/mask"
-	"github.com/accel/accel/internal/origin"
 	"github.com/accel/accel/launcher"
 )
 
@@ -25,10 +24,10 @@ accel explain --json --count 1 gpu`
 }
 
 func (c *explainCommand) run(inv *invocation) error {
-	host, launch, err := inv.inspect(c.requestFlags, c.Profile, (*launcher.Host).Preview)
+	_, launch, err := inv.inspect(c.requestFlags, c.Profile, (*launcher.Host).Preview)
 	switch {
 	case c.JSON && (err == nil || errors.As(err, new(refused))):
-		report := newPlanReport(launch, host.Origin)
+		report := newPlanReport(launch)
 		report.Refusal = newRefusalReport(err)
 		return errors.Join(inv.out.JSON(report), err)
 	case err == nil:
@@ -95,7 +94,7 @@ func newRefusalReport(err error) *refusalReport {
 }
 
 // newPlanReport also takes a launch that was refused, and so has no plan.
-func newPlanReport(launch launcher.Launch, from origin.Origin) planReport {
+func newPlanReport(launch launcher.Launch) planReport {
 	profile := launch.Selection.Profile
 	report := planReport{
 		header: newHeader(), Variables: []variableReport{}, Unrestricted: []string{"Vulkan", "OpenGL"},
@@ -106,7 +105,7 @@ func newPlanReport(launch launcher.Launch, from origin.Origin) planReport {
 	if target := launch.Target; target.Path != "" {
 		report.Command = &commandReport{
 			Path: target.Path, SYCL: target.SYCL, SYCLRelease: target.SYCLRelease(),
-			OpenCLLoader: target.OpenCLLoader(from.EnvFor(profile)),
+			OpenCLLoader: target.OpenCLLoader,
 		}
 	}
 	for _, device := range launch.Selection.Inventory.Devices {
@@ -122,7 +121,7 @@ func newPlanReport(launch launcher.Launch, from origin.Origin) planReport {
 		}
 		report.Variables = append(report.Variables, variable)
 	}
-	report.Unrestricted, report.Unheld = orEmpty(launch.Plan.Unrestricted), orEmpty(launch.Plan.Unheld)
+	report.Unrestricted, report.Unheld = orEmpty(launch.Plan.Unrestricted), orEmpty(launch.Plan.Caveats)
 	report.CPUs, report.Denied, report.Warnings = launch.Plan.CPUs, launch.Seal.Denied, orEmpty(launch.Warnings())
 	return report
 }

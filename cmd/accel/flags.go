@@ -49,7 +49,7 @@ func (inv *invocation) request(flags requestFlags, profile string) (request laun
 	request = launcher.Request{Profiles: profile, Flags: flags.Flags, NearCPUs: flags.NearCPUs, Thorough: inv.Verbose}
 	request.Flags.Env = inv.line.Assignments
 	if len(inv.line.Program) > 0 {
-		request.Program = inv.line.Program[0]
+		request.Program, request.Args = inv.line.Program[0], inv.line.Program[1:]
 	}
 	if request.Wait, err = flags.wait(); err != nil {
 		return request, err

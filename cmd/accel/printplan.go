@@ -15,7 +15,7 @@ import (
 
 // printPlan serves `explain` and the -v of the commands that apply a plan.
 func printPlan(out *ui.Printer, launch launcher.Launch) {
-	report := newPlanReport(launch, launch.Plan.Request.Origin)
+	report := newPlanReport(launch)
 	facts := [][]string{
 		{"profile", launch.Selection.Profile.Heading()},
 		{"asks for", launch.Selection.Profile.Summary()},

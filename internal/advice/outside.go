@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/accel/accel/internal/program"
 	"github.com/accel/accel/internal/quote"
 	"github.com/accel/accel/launcher"
 )
@@ -21,15 +22,24 @@ type starter struct {
 	flags string
 	// unless lists the options and subcommands with which it hands nothing over.
 	unless string
+	// only lists the subcommands that do hand a program over, or is "" for all others.
+	only string
 	// valued lists the options whose value may be the next word.
 	valued string
 }
 
 func starters() []starter {
 	return []starter{
-		{names: "srun mpirun mpiexec sudo", suffixed: true, inside: "NAME [OPTIONS] accel WORDS PROGRAM"},
+		{
+			names:    "srun mpirun mpiexec orterun prterun prun oshrun shmemrun mpirun_rsh aprun jsrun sudo",
+			suffixed: true, inside: "NAME [OPTIONS] accel WORDS PROGRAM",
+		},
+		{
+			names: "flux", inside: "flux run [OPTIONS] accel WORDS PROGRAM",
+			only: "run submit bulksubmit batch alloc start exec mini",
+		},
 		{names: "doas run0 flatpak-spawn", inside: "NAME [OPTIONS] accel WORDS PROGRAM"},
-		{names: "sbatch qsub", inside: "accel WORDS PROGRAM (in the job script)"},
+		{names: "sbatch qsub bsub condor_submit", inside: "accel WORDS PROGRAM (in the job script)"},
 		{names: "ssh", inside: "ssh HOST accel WORDS PROGRAM"},
 		{
 			names: "docker podman", inside: "NAME run [OPTIONS] IMAGE accel WORDS PROGRAM",
@@ -43,7 +53,8 @@ func starters() []starter {
 		{names: "enroot ch-run shifter sarus", inside: "NAME ... accel WORDS PROGRAM"},
 		{
 			names: "tmux", inside: "tmux new-session [OPTIONS] accel WORDS PROGRAM",
-			unless: "-V ls list-sessions list-windows list-panes has-session kill-session kill-server", valued: "-c -f -L -S -T",
+			unless: "-V ls list-sessions list-windows list-panes has-session kill-session kill-server",
+			valued: "-c -f -L -S -T",
 		},
 		{
 			names: "screen", inside: "screen [OPTIONS] accel WORDS PROGRAM",
@@ -52,14 +63,16 @@ func starters() []starter {
 		{names: "byobu", inside: "accel WORDS PROGRAM (in a window)"},
 		{
 			// A scope is a child of systemd-run itself, and inherits its environment.
-			names: "systemd-run", inside: "systemd-run [OPTIONS] accel WORDS PROGRAM", unless: "--scope --version --help -h",
+			names: "systemd-run", inside: "systemd-run [OPTIONS] accel WORDS PROGRAM",
+			unless: "--scope --version --help -h",
 			valued: "-H --host -M --machine -u --unit -p --property -E --setenv --description " +
 				"--slice --uid --gid --nice --working-directory",
 		},
 		{
 			// The sandbox has drivers of its own, and none of the host's programs.
-			names:  "flatpak",
-			inside: "flatpak run --filesystem=DIR:ro --command=DIR/accel APP WORDS PROGRAM (with a copy of accel in DIR, outside /usr)",
+			names: "flatpak",
+			inside: "flatpak run --filesystem=DIR:ro --command=DIR/accel APP WORDS PROGRAM " +
+				"(with a copy of accel in DIR, outside /usr)",
 			unless: "--version --help -h list info ps search install update uninstall", valued: "--installation",
 		},
 	}
@@ -68,7 +81,11 @@ func starters() []starter {
 // OutsideLauncher warns of a command whose program the plan may not reach, or is "". args are accel's own arguments,
 // with the name of its command at nameAt.
 func OutsideLauncher(args []string, nameAt int, request launcher.Request, command []string) string {
+	command, cleared := program.Unwrap(command)
 	name := filepath.Base(command[0])
+	if cleared && name != "accel" {
+		return "the plan does not reach a program that env -i starts; put accel inside it: env -i accel ... PROGRAM"
+	}
 	stem, _, _ := strings.Cut(name, ".")
 	for _, s := range starters() {
 		named := hasWord(s.names, name) || s.suffixed && hasWord(s.names, stem)
@@ -83,7 +100,8 @@ func OutsideLauncher(args []string, nameAt int, request launcher.Request, comman
 		switch {
 		case s.flags == "" || args[nameAt] != "run" || request.Flags.Seals() || nearest:
 		case request.Flags.Claims() || request.Wait != nil: // the substitution must come after the claim
-			advice = "give it the claimed devices as flags: accel WORDS sh -c '" + strings.Replace(s.flags, "WORDS", "all", 1) + "'"
+			script := strings.Replace(s.flags, "WORDS", "all", 1)
+			advice = "give it the claimed devices as flags: accel WORDS sh -c '" + script + "'"
 		default:
 			words, advice = slices.Delete(words, nameAt, nameAt+1), "give it the devices as flags: "+s.flags
 		}
@@ -105,10 +123,10 @@ func (s starter) handsOver(args []string) bool {
 		case hasWord(s.valued, word):
 			i++
 		case word == "--" || !strings.HasPrefix(word, "-"):
-			return true
+			return s.only == "" || hasWord(s.only, word)
 		}
 	}
-	return true
+	return s.only == ""
 }
 
 func hasWord(list, word string) bool { return slices.Contains(strings.Fields(list), word) }

@@ -12,9 +12,11 @@ import (
 // CacheFile is the index of libraries that ldconfig writes.
 const CacheFile = "/etc/ld.so.cache"
 
-// findInCache returns the path that CacheFile gives for a 64-bit library's name, or "".
-// The file has a header, a table of entries, and then the strings that the entries point at.
-func findInCache(name string) string {
+// cache maps a library's name to the paths that CacheFile gives for it, the preferred one first.
+type cache map[string][]string
+
+// readCache reads CacheFile, which has a header, a table of entries, and then the strings that the entries point at.
+func readCache() cache {
 	const (
 		magic      = "glibc-ld.so.cache1.1"
 		headerSize = 48
@@ -24,15 +26,25 @@ func findInCache(name string) string {
 	file, _ := os.ReadFile(CacheFile)
 	start := bytes.Index(file, []byte(magic)) // before glibc 2.32, an older table comes first
 	if start < 0 || len(file) < start+headerSize {
-		return ""
+		return nil
 	}
-	cache := file[start:]
-	count := binary.NativeEndian.Uint32(cache[len(magic):])
-	entries := cache[headerSize:]
-	for i := range min(int(count), len(entries)/entrySize) {
+	table := file[start:]
+	entries := table[headerSize:]
+	count := min(int(binary.NativeEndian.Uint32(table[len(magic):])), len(entries)/entrySize)
+	paths := make(cache, count)
+	for i := range count {
 		offset := binary.NativeEndian.Uint32(entries[i*entrySize+pathField:])
-		path := unix.ByteSliceToString(cache[min(int(offset), len(cache)):])
-		if filepath.Base(path) == name && isRegular(path) && !Is32Bit(path) {
+		path := unix.ByteSliceToString(table[min(int(offset), len(table)):])
+		name := filepath.Base(path)
+		paths[name] = append(paths[name], path)
+	}
+	return paths
+}
+
+// find returns the path of the 64-bit library with a name, or "".
+func (c cache) find(name string) string {
+	for _, path := range c[name] {
+		if isRegular(path) && !Is32Bit(path) {
 			return path
 		}
 	}

@@ -17,18 +17,25 @@ type Object struct {
 	Dirs []string
 	// OffloadsByGCC marks a program that carries code for a GPU, which libgomp will load.
 	OffloadsByGCC bool
+
+	// rpath is its RPATH, which also serves the libraries that it needs. A RUNPATH does not, and voids it.
+	rpath []string
 }
 
 // Inspect reads the file at path. A script, a static program or an unreadable file needs nothing.
-func Inspect(path string, env environ.List) Object {
-	object := Object{Dirs: LibraryPath(env)}
+func Inspect(path string, env environ.List) Object { return inspect(path, LibraryPath(env), nil) }
+
+// inspect also takes the RPATHs of the objects through which this one is loaded.
+func inspect(path string, libraryPath, inherited []string) Object {
+	object := Object{rpath: inherited}
 	dynamic := dynamicStrings(path)
 	object.Needed = dynamic[elf.DT_NEEDED]
 	object.OffloadsByGCC = slices.Contains(object.Needed, "libgomp.so.1") && carriesOffloadCode(path)
 	if runPath := searchDirs(dynamic[elf.DT_RUNPATH], path); runPath != nil {
-		object.Dirs = slices.Concat(object.Dirs, runPath)
+		object.Dirs = slices.Concat(libraryPath, runPath)
 	} else {
-		object.Dirs = slices.Concat(searchDirs(dynamic[elf.DT_RPATH], path), object.Dirs)
+		object.rpath = slices.Concat(searchDirs(dynamic[elf.DT_RPATH], path), inherited)
+		object.Dirs = slices.Concat(object.rpath, libraryPath)
 	}
 	return object
 }

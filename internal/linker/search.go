@@ -20,7 +20,9 @@ func LibraryPath(env environ.List) []string {
 	}
 	dirs := strings.Split(strings.ReplaceAll(value, ";", ":"), ":")
 	for i, dir := range dirs {
-		dirs[i] = filepath.Clean(dir) // an empty element is the working directory
+		if !strings.Contains(dir, "..") { // which may follow a link
+			dirs[i] = filepath.Clean(dir) // an empty element is the working directory
+		}
 	}
 	return dirs
 }
@@ -36,14 +38,16 @@ func SystemDirs() []string {
 
 // Find returns the absolute path of the library that dlopen(name) would load with dirs as its
 // library path, or "" if there is none.
-func Find(name string, dirs []string) string {
+func Find(name string, dirs []string) string { return find(name, dirs, readCache) }
+
+func find(name string, dirs []string, cached func() cache) string {
 	if strings.Contains(name, "/") {
 		return FindIn(name, []string{""})
 	}
 	if path := FindIn(name, dirs); path != "" {
 		return path
 	}
-	if path := findInCache(name); path != "" {
+	if path := cached().find(name); path != "" {
 		return path
 	}
 	return FindIn(name, SystemDirs())
@@ -52,15 +56,31 @@ func Find(name string, dirs []string) string {
 // FindIn is Find, but looks in dirs alone.
 func FindIn(name string, dirs []string) string {
 	for _, dir := range dirs {
-		path := filepath.Join(dir, name)
-		if !isRegular(path) || Is32Bit(path) {
-			continue
+		path := name
+		if dir != "" {
+			path = dir + "/" + name
 		}
-		if absolute, err := filepath.Abs(path); err == nil {
-			return absolute
+		if isRegular(path) && !Is32Bit(path) {
+			return Absolute(path)
 		}
 	}
 	return ""
+}
+
+// Absolute returns a clean absolute path to the file that the kernel finds at path. filepath.Abs would take "link/.."
+// for the directory that holds the link. Links after the last ".." are left as they are.
+func Absolute(path string) string {
+	if !filepath.IsAbs(path) {
+		dir, _ := os.Getwd()
+		path = dir + "/" + path
+	}
+	if last := strings.LastIndex(path, "/../"); last >= 0 {
+		end := last + len("/..")
+		if resolved, err := filepath.EvalSymlinks(path[:end]); err == nil {
+			path = resolved + path[end:]
+		}
+	}
+	return filepath.Clean(path)
 }
 
 // FindHIP finds the HIP runtime of any release. It also looks in ROCm's default directory.

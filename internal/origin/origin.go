@@ -77,7 +77,7 @@ func Restore(env []string, host string) Origin {
 
 // onlyAccelWrites recognizes a mask that hides everything in a way that no scheduler here does.
 func (o Origin) onlyAccelWrites(name, value string) bool {
-	schedulersToo := o.UnderPBS || o.current.Has("FLUX_JOB_ID") || o.current.Has("LSB_JOBID")
+	schedulersToo := o.UnderPBS || otherJobVariable(o.current) != ""
 	return value == mask.Nothing || value == "" && o.current.Has(name) && (name != mask.CUDA || !schedulersToo)
 }
 
@@ -89,14 +89,6 @@ func (o Origin) ordersKeptMask(variable variables.Variable, restorable []string)
 		overruled := variable.Name == mask.ROCR && name == mask.CUDA && o.current.Has(mask.HIP)
 		return o.original.Has(name) && !slices.Contains(restorable, name) && !overruled
 	})
-}
-
-func locationOf(env environ.List, host string) string {
-	location := host
-	for _, name := range []string{"SLURM_JOB_ID", "SLURM_STEP_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID", "JOB_ID"} {
-		location += "." + env.Get(name)
-	}
-	return location
 }
 
 func schedulersAMDMasks(env environ.List) string {

@@ -24,23 +24,39 @@ func edits(words string) []environ.Edit {
 func sorted(env []string) []string { return slices.Sorted(slices.Values(env)) }
 
 func TestRestore(t *testing.T) {
-	const cuda, order, rocr, hip = "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"
+	const cuda, order = "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"
+	const rocr, hip = "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"
 	const intel, intelOrder = "ZE_AFFINITY_MASK", "ZE_ENABLE_PCI_ID_DEVICE_ORDER"
 	for name, c := range map[string]struct{ original, accel, later, want string }{
-		"unset and empty stay apart":      {"A= B=1", "A=x -B C=", "", "A= B=1"},
-		"a later change stands":           {"A=1 B=1", "A=x -B C=x", "A=y B=y -C", "A=y B=y"},
-		"a mask in the same place":        {cuda + "=0,1", cuda + "=1", "", cuda + "=0,1"},
-		"a mask in another job":           {"", cuda + "=0 " + order + "=PCI_BUS_ID A=x", "SLURM_JOB_ID=1", cuda + "=0 " + order + "=PCI_BUS_ID SLURM_JOB_ID=1"},
-		"a mask in another step":          {cuda + "=0,1", cuda + "=0", "SLURM_STEP_ID=0", cuda + "=0 SLURM_STEP_ID=0"},
-		"hiding is undone anywhere":       {"", cuda + "=-2", "PBS_JOBID=1", "PBS_JOBID=1"},
-		"a removed mask in another step":  {rocr + "=0,1", "-" + rocr, "SLURM_STEP_ID=0", "SLURM_STEP_ID=0"},
-		"HIP's on a scheduler's new list": {"", hip + "=1", "SLURM_JOB_ID=1 " + rocr + "=2", "SLURM_JOB_ID=1 " + rocr + "=2"},
-		"HIP's with no such list":         {"", hip + "=1", "SLURM_JOB_ID=1", "SLURM_JOB_ID=1 " + hip + "=1"},
-		"an empty mask in a job":          {"", cuda + "=", "SLURM_JOB_ID=1", "SLURM_JOB_ID=1"},
-		"an empty mask that PBS may own":  {"", cuda + "=", "PBS_JOBID=1", "PBS_JOBID=1 " + cuda + "="},
-		"a mask under accel's order":      {"", cuda + "=0,1 " + order + "=PCI_BUS_ID", cuda + "=1", cuda + "=1 " + order + "=PCI_BUS_ID"},
-		"Intel's under accel's order":     {"", intel + "=0,1 " + intelOrder + "=1", intel + "=1", intel + "=1 " + intelOrder + "=1"},
-		"HIP's inside accel's ROCr list":  {"", rocr + "=2,3 " + hip + "=0,1", hip + "=1", rocr + "=2,3 " + hip + "=1"},
+		"unset and empty stay apart": {"A= B=1", "A=x -B C=", "", "A= B=1"},
+		"a later change stands":      {"A=1 B=1", "A=x -B C=x", "A=y B=y -C", "A=y B=y"},
+		"a mask in the same place":   {cuda + "=0,1", cuda + "=1", "", cuda + "=0,1"},
+		"a mask in another job": {
+			"", cuda + "=0 " + order + "=PCI_BUS_ID A=x", "SLURM_JOB_ID=1",
+			cuda + "=0 " + order + "=PCI_BUS_ID SLURM_JOB_ID=1",
+		},
+		"a mask in another step": {
+			cuda + "=0,1", cuda + "=0", "SLURM_STEP_ID=0", cuda + "=0 SLURM_STEP_ID=0",
+		},
+		"hiding is undone anywhere":      {"", cuda + "=-2", "PBS_JOBID=1", "PBS_JOBID=1"},
+		"a removed mask in another step": {rocr + "=0,1", "-" + rocr, "SLURM_STEP_ID=0", "SLURM_STEP_ID=0"},
+		"HIP's on a scheduler's new list": {
+			"", hip + "=1", "SLURM_JOB_ID=1 " + rocr + "=2", "SLURM_JOB_ID=1 " + rocr + "=2",
+		},
+		"HIP's with no such list":        {"", hip + "=1", "SLURM_JOB_ID=1", "SLURM_JOB_ID=1 " + hip + "=1"},
+		"an empty mask in a job":         {"", cuda + "=", "SLURM_JOB_ID=1", "SLURM_JOB_ID=1"},
+		"an empty mask that PBS may own": {"", cuda + "=", "PBS_JOBID=1", "PBS_JOBID=1 " + cuda + "="},
+		"a mask under accel's order": {
+			"", cuda + "=0,1 " + order + "=PCI_BUS_ID", cuda + "=1", cuda + "=1 " + order + "=PCI_BUS_ID",
+		},
+		"Intel's under accel's order": {
+			"", intel + "=0,1 " + intelOrder + "=1", intel + "=1", intel + "=1 " + intelOrder + "=1",
+		},
+		"HIP's inside accel's ROCr list": {
+			"", rocr + "=2,3 " + hip + "=0,1", hip + "=1", rocr + "=2,3 " + hip + "=1",
+		},
+		"an empty mask in HTCondor's job": {"", cuda + "=", "_CONDOR_SLOT=1", "_CONDOR_SLOT=1 " + cuda + "="},
+		"a mask in HTCondor's job":        {"", cuda + "=0", "_CONDOR_SLOT=1", "_CONDOR_SLOT=1 " + cuda + "=0"},
 		"a record that cannot be read":    {"A=1", "A=x", "ACCEL_SAVED=%zz", "A=x"},
 	} {
 		env := after(Restore(strings.Fields(c.original), "host"), edits(c.accel))
@@ -83,7 +99,8 @@ func FuzzSavedRecord(f *testing.F) {
 // The record is as the first release wrote it.
 func TestFirstRecordFormatIsUndone(t *testing.T) {
 	env := []string{
-		"CUDA_VISIBLE_DEVICES=-2", "ACCEL_PROFILE=cpu", "ACCEL_SAVED=name=CUDA_VISIBLE_DEVICES:name=ACCEL_PROFILE:new.ACCEL_PROFILE=cpu:" +
+		"CUDA_VISIBLE_DEVICES=-2", "ACCEL_PROFILE=cpu",
+		"ACCEL_SAVED=name=CUDA_VISIBLE_DEVICES:name=ACCEL_PROFILE:new.ACCEL_PROFILE=cpu:" +
 			"new.CUDA_VISIBLE_DEVICES=-2:old.CUDA_VISIBLE_DEVICES=0%2C1:place=host......:under=_-2_:version=1",
 	}
 	if got := Restore(env, "host").Env(); !slices.Equal(got, []string{"CUDA_VISIBLE_DEVICES=0,1"}) {

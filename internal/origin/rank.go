@@ -11,7 +11,7 @@ import (
 // Rank says which of a job's processes on this node this one is.
 type Rank struct {
 	Local int
-	// Size counts the local ranks, and WorldSize the job's ranks on all nodes. Each is 0 where the launcher does not say.
+	// Size counts the local ranks, and WorldSize those on all nodes. Each is 0 where the launcher does not say.
 	Size, WorldSize int
 	// Bound means that the scheduler has given each rank devices of its own.
 	Bound bool

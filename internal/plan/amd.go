@@ -7,6 +7,8 @@ import (
 
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/pciid"
+	"github.com/accel/accel/internal/variables"
+	"github.com/accel/accel/profiles"
 )
 
 // maskAMD sets the three masks of ROCm together, because they stack.
@@ -15,20 +17,20 @@ func (c control) maskAMD() error {
 		c.unset("there is no AMD GPU here", mask.ROCR, mask.HIP, mask.Ordinal)
 		return nil
 	}
-	var sights []VisibleRoute
+	var routes []VisibleRoute
 	for _, choice := range c.used {
 		if governed := slices.IndexFunc(choice.Routes, c.governs); governed >= 0 {
-			sights = append(sights, VisibleRoute{Device: choice.Device, Route: choice.Routes[governed]})
+			routes = append(routes, VisibleRoute{Device: choice.Device, Route: choice.Routes[governed]})
 		}
 	}
-	reordered := c.putInOrder(sights)
+	reordered := c.putInOrder(routes)
 	var wanted []int
-	for _, sight := range sights {
-		if number, err := strconv.Atoi(sight.Route.Mask); err == nil {
+	for _, visible := range routes {
+		if number, err := strconv.Atoi(visible.Route.Mask); err == nil {
 			wanted = append(wanted, number)
 		}
 	}
-	if len(wanted) < len(sights) {
+	if len(wanted) < len(routes) {
 		return nil // with no number to go by, the masks stay, and anything else they show is refused
 	}
 	if len(wanted) == 0 {
@@ -41,11 +43,14 @@ func (c control) maskAMD() error {
 }
 
 func (p *planner) hideAMD() {
-	for _, name := range []string{mask.ROCR, mask.HIP, mask.Ordinal} {
-		if name != mask.ROCR || p.inherited.Has(name) || p.request.Target.UsesROCr {
-			p.set(name, p.noDevices(), "hides every AMD GPU")
-		}
+	const reason = "hides every AMD GPU"
+	if p.inherited.Has(mask.ROCR) || p.request.Target.UsesROCr {
+		p.set(mask.ROCR, p.noDevices(), reason)
+	} else { // verl takes only the empty mask for none
+		p.set(mask.ROCR, "", reason+" from OpenMP, should the command start such a program")
 	}
+	p.set(mask.HIP, p.noDevices(), reason)
+	p.set(mask.Ordinal, p.noDevices(), reason)
 }
 
 // narrowAMD takes ROCm's own numbers, in the order in which the program is to see them. It keeps to
@@ -60,7 +65,12 @@ func (p *planner) narrowAMD(wanted []int, reordered bool) {
 	}
 	started := numbering.ROCrView(p.inherited)
 	// HIP counts after ROCr has dropped the GPUs that it does not know, and hides after ROCr has started the rest.
-	needsROCr := (p.request.Selection.Inventory.AMDUnlike || p.request.Target.UsesROCr) && !isWanted(started)
+	unlike := p.request.Selection.Inventory.AMDUnlike
+	// Beside another vendor's GPU, no one number is the right default for every OpenMP program.
+	mixed := slices.ContainsFunc(p.used, func(choice profiles.Choice) bool {
+		return choice.Device.IsRealGPU() && choice.Device.VendorID != pciid.AMD
+	})
+	needsROCr := (unlike || mixed || p.request.Target.UsesROCr) && !isWanted(started)
 	switch {
 	case !needsROCr && isWanted(numbering.HIPView(p.env)) && isWanted(numbering.OpenCLView(p.env)):
 	case !needsROCr && !p.inherited.Has(mask.ROCR):
@@ -68,6 +78,22 @@ func (p *planner) narrowAMD(wanted []int, reordered bool) {
 		p.set(mask.Ordinal, mask.List(wanted), "leaves the chosen AMD GPUs in OpenCL")
 	default:
 		p.narrowROCr(wanted, started, needsROCr)
+	}
+	p.setOffloadDefault(wanted, numbering.ROCrView(p.env))
+}
+
+// setOffloadDefault makes a chosen GPU the default of OpenMP and OpenACC, where ROCr still shows them others. The
+// command may be a script that starts such a program. The user's own number stays if it is that of a chosen GPU.
+func (p *planner) setOffloadDefault(wanted, shown []int) {
+	first := slices.Index(shown, wanted[0])
+	if first < 0 || len(shown) == len(wanted) {
+		return
+	}
+	for _, name := range []string{variables.OpenMPDevice, variables.OpenACCDevice} {
+		current, _ := strconv.Atoi(p.env.Get(name))
+		if current < 0 || current >= len(shown) || !slices.Contains(wanted, shown[current]) {
+			p.set(name, strconv.Itoa(first), "makes a chosen GPU the default for offloading, which HIP's mask misses")
+		}
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/accel/accel/internal/hardware"
-	"github.com/accel/accel/internal/pciid"
 	"github.com/accel/accel/profiles"
 )
 
@@ -33,9 +32,9 @@ func controlsOf(route hardware.Route) controlSet {
 	case hardware.HIP:
 		return amdMasks
 	case hardware.LevelZero:
-		return levelZeroList | driversControls(route)&intelMask
+		return levelZeroList | driverControls(route)&intelMask
 	case hardware.OpenCL:
-		return openCLList | driversControls(route)
+		return openCLList | driverControls(route)
 	case hardware.Vulkan:
 		return vulkanList
 	case hardware.EGL:
@@ -44,8 +43,8 @@ func controlsOf(route hardware.Route) controlSet {
 	return 0
 }
 
-// driversControls are the variables that a compute driver reads, itself or through the API under it.
-func driversControls(route hardware.Route) controlSet {
+// driverControls are the variables that a compute driver reads, itself or through the API under it.
+func driverControls(route hardware.Route) controlSet {
 	switch route.Driver {
 	case hardware.IntelGPU:
 		return intelMask
@@ -56,19 +55,17 @@ func driversControls(route hardware.Route) controlSet {
 	case hardware.Rusticl:
 		return rusticlDevices
 	case hardware.PoCL:
-		switch route.Mask {
-		case "", "pthread":
-		case hardware.GPUFamily(pciid.NVIDIA).PoCLDriver:
-			return poclDevices | nvidiaMask
-		case hardware.GPUFamily(pciid.Intel).PoCLDriver:
-			return poclDevices | intelMask
+		for _, family := range hardware.GPUFamilies() {
+			if route.Mask != "" && route.Mask == family.PoCLDriver {
+				return poclDevices | driverControls(hardware.Route{Driver: family.Driver})
+			}
 		}
 		return poclDevices
 	}
 	return 0
 }
 
-// applyControls has each control set its variables, and strike out the routes that those hide.
+// applyControls has each control set its variables, and remove the routes that those hide.
 func (p *planner) applyControls() error {
 	for _, step := range []struct {
 		name  controlSet
@@ -91,7 +88,7 @@ func (p *planner) applyControls() error {
 	return nil
 }
 
-// control is the planner as one control may use it. Nothing else can strike out a route.
+// control is the planner as one control may use it. Nothing else can remove a route.
 type control struct {
 	*planner
 	name controlSet
@@ -99,7 +96,7 @@ type control struct {
 
 func (c control) governs(route hardware.Route) bool { return controlsOf(route)&c.name != 0 }
 
-// hide strikes out, of the routes that the control governs, those that its variables now hide.
+// hide removes, of the routes that the control governs, those that its variables now hide.
 func (c control) hide(hidden func(VisibleRoute) bool) {
 	c.Visible = slices.DeleteFunc(c.Visible, func(s VisibleRoute) bool { return c.governs(s.Route) && hidden(s) })
 }
@@ -109,20 +106,20 @@ func (c control) serves(choice *profiles.Choice) bool {
 	return choice != nil && slices.ContainsFunc(choice.Routes, c.governs)
 }
 
-// unused tells a sight of a device that the control should hide.
-func (c control) unused(s VisibleRoute) bool { return !c.serves(c.usedAt[s.Device.ID]) }
+// unused reports whether a route belongs to a device that the control should hide.
+func (c control) unused(s VisibleRoute) bool { return !c.serves(c.usedByID[s.Device.ID]) }
 
 // showsUnused reports whether the control has anything left to hide.
 func (c control) showsUnused() bool {
 	return c.shows(func(s VisibleRoute) bool { return c.governs(s.Route) && c.unused(s) })
 }
 
-// putInOrder sorts a mask's sights in the order given, or else that which the program would have seen: for CUDA fastest
-// first, unless it has asked for another. It reports whether the two differ.
-func (c control) putInOrder(sights []VisibleRoute) (reordered bool) {
+// putInOrder sorts a mask's routes in the user's order, or else in the order that the program would have seen, which
+// for CUDA is fastest first by default. It reports whether the two differ.
+func (c control) putInOrder(routes []VisibleRoute) (reordered bool) {
 	byIndex := func(a, b VisibleRoute) int { return a.Route.Index - b.Route.Index }
-	slices.SortStableFunc(sights, func(a, b VisibleRoute) int {
-		return cmp.Or(c.usedAt[a.Device.ID].Order-c.usedAt[b.Device.ID].Order, byIndex(a, b))
+	slices.SortStableFunc(routes, func(a, b VisibleRoute) int {
+		return cmp.Or(c.usedByID[a.Device.ID].Order-c.usedByID[b.Device.ID].Order, byIndex(a, b))
 	})
-	return !slices.IsSortedFunc(sights, byIndex)
+	return !slices.IsSortedFunc(routes, byIndex)
 }

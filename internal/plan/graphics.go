@@ -135,14 +135,14 @@ func (p *planner) judgeGraphics() error {
 	case g.strict && openGL != "":
 		return hint.Errorf("%s", openGL).Hintf("choose that device too, add --seal, or use --graphics auto")
 	}
-	p.Unheld = slices.DeleteFunc([]string{vulkan, openGL}, func(note string) bool { return note == "" })
+	p.Caveats = slices.DeleteFunc([]string{vulkan, openGL}, func(note string) bool { return note == "" })
 	concerned := p.request.Target.LinksVulkan
 	if vulkan != "" && concerned {
 		p.warnf("%s; --graphics strict would hide that or refuse", vulkan)
 	}
 	for _, problem := range p.request.Selection.Inventory.Problems {
 		if problem.API.IsGraphics() {
-			p.Unheld = append(p.Unheld, problem.Source+" "+problem.Cause)
+			p.Caveats = append(p.Caveats, problem.Source+" "+problem.Cause)
 		}
 	}
 	return nil

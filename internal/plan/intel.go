@@ -21,15 +21,17 @@ func (c control) maskIntel() error {
 		c.unset("there is no Intel GPU here", mask.Intel)
 		return nil
 	}
-	var leads []VisibleRoute
+	var primaries []VisibleRoute
 	var tiled bool
 	for _, choice := range c.used {
-		if route, found := c.leadingRoute(choice); found {
-			leads, tiled = append(leads, VisibleRoute{Device: choice.Device, Route: route}), tiled || len(choice.Tiles) > 0
-			tiled = tiled || strings.Contains(route.Mask, ".") && !strings.Contains(c.env.Get(mask.Intel), route.Mask) // as inside a claim
+		if route, found := c.primaryRoute(choice); found {
+			primaries = append(primaries, VisibleRoute{Device: choice.Device, Route: route})
+			// A claim on some tiles narrows the route itself.
+			narrowed := strings.Contains(route.Mask, ".") && !strings.Contains(c.env.Get(mask.Intel), route.Mask)
+			tiled = tiled || narrowed || len(choice.Tiles) > 0
 		}
 	}
-	if len(leads) == 0 {
+	if len(primaries) == 0 {
 		c.set(mask.Intel, mask.Nothing, "hides every Intel GPU")
 		return nil
 	}
@@ -38,46 +40,50 @@ func (c control) maskIntel() error {
 		c.set(mask.IntelPCIOrder, "1", "makes Intel's drivers number the GPUs alike")
 	}
 	allWanted := !c.showsUnused()
-	unlearnt := slices.IndexFunc(leads, func(lead VisibleRoute) bool { return lead.Route.Mask == "" })
+	unmaskable := slices.IndexFunc(primaries, func(primary VisibleRoute) bool { return primary.Route.Mask == "" })
 	switch {
-	case unlearnt >= 0 && tiled:
-		return hint.Errorf("cannot pick a tile of %s: %s", leads[unlearnt].Device.Label(), c.whyInseparable(leads[unlearnt].Route))
-	case unlearnt < 0 && (!allWanted || tiled):
-		c.narrowIntel(leads)
+	case unmaskable >= 0 && tiled:
+		card := primaries[unmaskable]
+		return hint.Errorf("cannot pick a tile of %s: %s", card.Device.Label(), c.whyInseparable(card.Route))
+	case unmaskable < 0 && (!allWanted || tiled):
+		c.narrowIntel(primaries)
 	case !mask.IntelRestricts(c.env.Get(mask.Intel)):
 		c.unset("as it stands it hides nothing", mask.Intel)
 	}
 	return nil
 }
 
-// leadingRoute is the one whose numbering the mask follows, should a device's two drivers differ.
-func (p *planner) leadingRoute(choice profiles.Choice) (lead hardware.Route, found bool) {
+// primaryRoute is the one whose numbering the mask follows, should a device's two drivers differ.
+func (p *planner) primaryRoute(choice profiles.Choice) (primary hardware.Route, found bool) {
 	for _, api := range append(p.backends(), hardware.LevelZero, hardware.OpenCL) {
-		if route, has := routeOf(choice, api); has && route.Driver == hardware.IntelGPU && (!found || lead.Mask == "" && route.Mask != "") {
-			lead, found = route, true
+		route, _ := routeOf(choice, api)
+		better := !found || primary.Mask == "" && route.Mask != ""
+		if route.Driver == hardware.IntelGPU && better {
+			primary, found = route, true
 		}
 	}
-	return lead, found
+	return primary, found
 }
 
-func (c control) narrowIntel(leads []VisibleRoute) {
-	slices.SortFunc(leads, func(a, b VisibleRoute) int {
+func (c control) narrowIntel(primaries []VisibleRoute) {
+	slices.SortFunc(primaries, func(a, b VisibleRoute) int {
 		return cmp.Compare(mask.IntelCard(a.Route.Mask), mask.IntelCard(b.Route.Mask))
 	})
 	var entries []string
 	var cards []int
-	for _, lead := range leads {
-		card := mask.IntelCard(lead.Route.Mask)
+	for _, primary := range primaries {
+		card := mask.IntelCard(primary.Route.Mask)
 		cards = append(cards, card)
-		tiles := c.usedAt[lead.Device.ID].Tiles
+		tiles := c.usedByID[primary.Device.ID].Tiles
 		if len(tiles) == 0 {
-			entries = append(entries, lead.Route.Mask)
+			entries = append(entries, primary.Route.Mask)
 		}
 		for _, tile := range tiles {
 			entries = append(entries, strconv.Itoa(card)+"."+strconv.Itoa(tile))
 		}
 	}
-	c.set(mask.Intel, strings.Join(slices.Compact(entries), ","), "leaves the chosen Intel GPUs, in Level Zero and OpenCL")
+	list := strings.Join(slices.Compact(entries), ",")
+	c.set(mask.Intel, list, "leaves the chosen Intel GPUs, in Level Zero and OpenCL")
 
 	// A route with no known entry is hidden only if each entry is known to show some other device.
 	accounted := map[string]int{}
@@ -90,16 +96,17 @@ func (c control) narrowIntel(leads []VisibleRoute) {
 		if s.Route.Driver == hardware.PoCL {
 			return c.unused(s)
 		}
-		return !slices.Contains(cards, mask.IntelCard(s.Route.Mask)) && (s.Route.Mask != "" || accounted[driverKey(s.Route)] >= len(cards))
+		certain := s.Route.Mask != "" || accounted[driverKey(s.Route)] >= len(cards)
+		return certain && !slices.Contains(cards, mask.IntelCard(s.Route.Mask))
 	})
-	c.dropDisagreeingRoutes(leads)
+	c.dropDisagreeingRoutes(primaries)
 }
 
 // dropDisagreeingRoutes gives up a second route that the mask would point at another device, or at none.
-func (p *planner) dropDisagreeingRoutes(leads []VisibleRoute) {
-	leading, leaking := map[string]bool{}, map[string]bool{}
-	for _, lead := range leads {
-		leading[driverKey(lead.Route)] = true
+func (p *planner) dropDisagreeingRoutes(primaries []VisibleRoute) {
+	isPrimary, leaking := map[string]bool{}, map[string]bool{}
+	for _, primary := range primaries {
+		isPrimary[driverKey(primary.Route)] = true
 	}
 	for _, s := range p.Visible {
 		if !p.chosen(s.Device.ID) {
@@ -112,9 +119,10 @@ func (p *planner) dropDisagreeingRoutes(leads []VisibleRoute) {
 			if route.Driver != hardware.IntelGPU {
 				return false
 			}
-			dropped := leaking[driverKey(route)] && !leading[driverKey(route)] || !p.shows(func(s VisibleRoute) bool {
-				return s.Device.ID == choice.Device.ID && s.Route.API == route.API && s.Route.Library == route.Library
+			visible := p.shows(func(s VisibleRoute) bool {
+				return s.Device.ID == choice.Device.ID && driverKey(s.Route) == driverKey(route)
 			})
+			dropped := !visible || leaking[driverKey(route)] && !isPrimary[driverKey(route)]
 			if dropped {
 				p.warnf("%s is not available through %s: %s numbers the GPUs unlike Intel's other driver",
 					choice.Device.Label(), route.API, filepath.Base(route.Library))
@@ -128,7 +136,8 @@ func driverKey(route hardware.Route) string { return string(route.API) + route.L
 
 func (p *planner) warnOfSlurmNumbering() {
 	if p.request.Selection.Inventory.IntelCountsUnlikeSlurm && p.inherited.Has("SLURM_JOB_ID") {
-		p.warnf("Intel's driver reads %s=%s as other devices than Slurm meant; export %s=COMPOSITE and %s=1 to count as Slurm does",
-			mask.Intel, p.inherited.Get(mask.Intel), mask.IntelHierarchy, mask.IntelPCIOrder)
+		const format = "Intel's driver reads %s=%s as other devices than Slurm meant; " +
+			"export %s=COMPOSITE and %s=1 to count as Slurm does"
+		p.warnf(format, mask.Intel, p.inherited.Get(mask.Intel), mask.IntelHierarchy, mask.IntelPCIOrder)
 	}
 }

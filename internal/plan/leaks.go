@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"slices"
 
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
@@ -26,27 +25,30 @@ func (p *planner) checkLeaks() error {
 	if len(leaks) == 0 {
 		return nil
 	}
-	if ungoverned := slices.IndexFunc(leaks, func(s VisibleRoute) bool { return controlsOf(s.Route) == 0 }); ungoverned >= 0 {
-		leak := leaks[ungoverned]
-		return hint.Errorf("cannot hide %s: accel has no way to hide a device from %s", leak.Device.Label(), leak.Route.API)
+	for _, leak := range leaks {
+		if controlsOf(leak.Route) == 0 {
+			const format = "cannot hide %s: accel has no way to hide a device from %s"
+			return hint.Errorf(format, leak.Device.Label(), leak.Route.API)
+		}
 	}
-	// A program that links libsycl can be held by index, as long as it makes only SYCL calls.
-	if !p.syclIndexHolds() {
-		return hint.Errorf("%s", p.trouble(leaks[0])).Hintf("%s", p.cureFor(leaks[0]))
+	// A program that links libsycl can be restricted by index, as long as it makes only SYCL calls.
+	if !p.canSelectByIndex() {
+		return hint.Errorf("%s", p.describeLeak(leaks[0])).Hintf("%s", p.cureFor(leaks[0]))
 	}
 	p.bySYCLIndex = true
-	p.warnf("%s; selecting by SYCL index, which holds for SYCL calls only", p.trouble(leaks[0]))
+	p.warnf("%s; selecting by SYCL index, which holds for SYCL calls only", p.describeLeak(leaks[0]))
 	return nil
 }
 
-func (p *planner) trouble(leak VisibleRoute) string {
+func (p *planner) describeLeak(leak VisibleRoute) string {
 	beside := p.used[0].Device
 	for _, s := range p.Visible {
 		if p.chosen(s.Device.ID) && driverKey(s.Route) == driverKey(leak.Route) {
 			beside = s.Device
 		}
 	}
-	return fmt.Sprintf("cannot hide %s and keep %s: %s", leak.Device.Label(), beside.Label(), p.whyInseparable(leak.Route))
+	why := p.whyInseparable(leak.Route)
+	return fmt.Sprintf("cannot hide %s and keep %s: %s", leak.Device.Label(), beside.Label(), why)
 }
 
 func (p *planner) whyInseparable(route hardware.Route) string {
@@ -66,8 +68,8 @@ func (p *planner) cureFor(leak VisibleRoute) string {
 	if file := p.request.Selection.Inventory.IntelConfigFile; leak.Route.Driver == hardware.IntelGPU && file != "" {
 		return "rename " + file + ", or start from another directory"
 	}
-	if barred := leak.Device.Denied; barred != "" {
-		return leak.Device.Label() + " cannot be chosen too: it " + barred
+	if denied := leak.Device.Denied; denied != "" {
+		return leak.Device.Label() + " cannot be chosen too: it " + denied
 	}
 	return "choose both devices, or neither"
 }

@@ -30,11 +30,13 @@ func (c control) maskNVIDIA() error {
 	alone := slices.IndexFunc(wanted, func(s VisibleRoute) bool { return s.Route.Alone })
 	if alone >= 0 && len(wanted) > 1 {
 		return hint.Errorf("%s matches %d devices, but with MIG in use CUDA shows %s only by itself",
-			c.profile.Title(), len(wanted), wanted[alone].Device.Label()).Hintf("add --count 1, or --per-rank to give each rank one")
+			c.profile.Title(), len(wanted), wanted[alone].Device.Label()).
+			Hintf("add --count 1, or --per-rank to give each rank one")
 	}
 	reordered := c.putInOrder(wanted)
-	if alone < 0 && !c.showsUnused() && !reordered ||
-		slices.ContainsFunc(wanted, func(s VisibleRoute) bool { return s.Route.Mask == "" }) {
+	alreadyRight := alone < 0 && !c.showsUnused() && !reordered
+	unmaskable := slices.ContainsFunc(wanted, func(s VisibleRoute) bool { return s.Route.Mask == "" })
+	if alreadyRight || unmaskable {
 		return nil
 	}
 	entries := make([]string, len(wanted))

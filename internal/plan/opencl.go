@@ -33,7 +33,8 @@ func (c control) listOpenCLDrivers() error {
 }
 
 func (c control) narrowPoCL() error {
-	c.narrowDriver(hardware.PoCL, variables.PoCLDevices, func(words []string) string { return strings.Join(words, " ") })
+	list := func(entries []string) string { return strings.Join(entries, " ") }
+	c.narrowDriver(hardware.PoCL, variables.PoCLDevices, list)
 	return nil
 }
 
@@ -51,9 +52,10 @@ func (c control) narrowDriver(kind hardware.DriverKind, variable string, list fu
 		}
 	}
 	surplus := func(route hardware.Route) bool {
-		return c.governs(route) && slices.Contains(c.openCLDrivers, route.Library) && !slices.Contains(entries, route.Mask)
+		registered := slices.Contains(c.openCLDrivers, route.Library)
+		return c.governs(route) && registered && !slices.Contains(entries, route.Mask)
 	}
-	// Even one that a vendor's mask hides counts, lest the driver fail while looking for it.
+	// Even one that a vendor's mask hides counts, since the driver may fail while looking for it.
 	hasSurplus := func(device hardware.Device) bool { return slices.ContainsFunc(device.Routes, surplus) }
 	if !slices.Contains(entries, "") && slices.ContainsFunc(c.devices, hasSurplus) {
 		c.set(variable, list(entries), "leaves the chosen devices of "+string(kind))

@@ -34,8 +34,8 @@ type Plan struct {
 	// CPUs is the affinity to run with, or empty for the inherited one.
 	CPUs     []int
 	Warnings []string
-	// Unrestricted names the graphics APIs that are not held to the selection, and Unheld says what comes of that.
-	Unrestricted, Unheld []string
+	// Unrestricted names what is not restricted to the selection, such as "Vulkan". Caveats says what comes of that.
+	Unrestricted, Caveats []string
 
 	// probed is the original environment with the profile's own variables.
 	probed environ.List
@@ -74,7 +74,7 @@ func Make(request Request) (*Plan, error) {
 	p.warnOfFailedDrivers()
 	p.set(variables.Profile, p.profile.Name, "names the profile in force")
 	if p.profile.Seals() {
-		p.set(variables.Seal, "1", "tells a later accel that the kernel holds the allocation, and no mask")
+		p.set(variables.Seal, "1", "tells a later accel that the kernel enforces the allocation, and no mask")
 	}
 	return &p.Plan, nil
 }
@@ -98,7 +98,9 @@ func (p *Plan) Env() environ.List {
 
 // Changes lists the edits that take the current environment to Env.
 func (p *Plan) Changes() []environ.Edit {
-	record := p.Env().Get(variables.Saved)
-	edits := append(slices.Clone(p.edits), environ.Edit{Name: variables.Saved, Value: record, Reason: "lets a later accel start from the original values"})
-	return append(slices.DeleteFunc(p.Request.Origin.Undo(), func(undo environ.Edit) bool { return environ.Touches(edits, undo.Name) }), edits...)
+	const reason = "lets a later accel start from the original values"
+	record := environ.Edit{Name: variables.Saved, Value: p.Env().Get(variables.Saved), Reason: reason}
+	edits := append(slices.Clone(p.edits), record)
+	overwritten := func(undo environ.Edit) bool { return environ.Touches(edits, undo.Name) }
+	return append(slices.DeleteFunc(p.Request.Origin.Undo(), overwritten), edits...)
 }

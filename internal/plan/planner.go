@@ -10,7 +10,7 @@ import (
 	"github.com/accel/accel/profiles"
 )
 
-// planner builds a Plan. Visible starts as every route there is, and each control strikes out those
+// planner builds a Plan. Visible starts as every route there is, and each control removes those
 // that its variables hide. What is left at the end must belong to chosen devices.
 type planner struct {
 	Plan
@@ -21,8 +21,8 @@ type planner struct {
 	inherited, env environ.List
 	// used holds the chosen devices, each with at most one route for an API.
 	used []profiles.Choice
-	// usedAt maps a chosen device to its entry in used.
-	usedAt   map[hardware.ID]*profiles.Choice
+	// usedByID maps a chosen device to its entry in used.
+	usedByID map[hardware.ID]*profiles.Choice
 	graphics graphics
 	// bySYCLIndex means that the leak check has let a leak pass, on condition that SYCL selects by index.
 	bySYCLIndex bool
@@ -32,20 +32,22 @@ func newPlanner(request Request) *planner {
 	p := &planner{
 		Plan:    Plan{Request: request, Warnings: slices.Clone(request.Selection.Notes)},
 		request: request, profile: request.Selection.Profile, devices: request.Selection.Inventory.Devices,
-		env: request.Origin.Env(), used: slices.Clone(request.Selection.Kept), usedAt: map[hardware.ID]*profiles.Choice{},
+		env: request.Origin.Env(), used: slices.Clone(request.Selection.Kept),
+		usedByID: map[hardware.ID]*profiles.Choice{},
 	}
 	for _, edit := range p.profile.Edits() {
 		p.edit(edit)
 	}
 	p.inherited = request.Origin.EnvFor(p.profile)
-	p.probed, p.graphics = p.inherited, newGraphics(request, p.inherited)
+	p.probed = p.inherited
+	p.graphics = newGraphics(request, p.inherited)
 	for _, device := range p.devices {
 		for _, route := range device.Routes {
 			p.Visible = append(p.Visible, VisibleRoute{Device: device, Route: route})
 		}
 	}
 	for i := range p.used {
-		p.usedAt[p.used[i].Device.ID] = &p.used[i]
+		p.usedByID[p.used[i].Device.ID] = &p.used[i]
 	}
 	for i := range p.used {
 		p.used[i].Routes = p.chooseRoutes(p.used[i])
@@ -68,7 +70,8 @@ func (p *planner) edit(edit environ.Edit) {
 		return
 	}
 	p.env = p.env.Apply(edit)
-	p.edits = append(slices.DeleteFunc(p.edits, func(earlier environ.Edit) bool { return earlier.Name == edit.Name }), edit)
+	p.edits = slices.DeleteFunc(p.edits, func(earlier environ.Edit) bool { return earlier.Name == edit.Name })
+	p.edits = append(p.edits, edit)
 }
 
 func (p *planner) warnf(format string, args ...any) {
@@ -81,7 +84,7 @@ func (p *planner) shows(wanted func(VisibleRoute) bool) bool {
 	return slices.ContainsFunc(p.Visible, wanted)
 }
 
-func (p *planner) chosen(id hardware.ID) bool { return p.usedAt[id] != nil }
+func (p *planner) chosen(id hardware.ID) bool { return p.usedByID[id] != nil }
 
 // routeOf returns a chosen device's route for an API.
 func routeOf(choice profiles.Choice, api hardware.API) (route hardware.Route, found bool) {

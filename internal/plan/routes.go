@@ -9,7 +9,7 @@ import (
 
 // chooseRoutes keeps one of a device's matching routes for each API, so that it is listed once.
 func (p *planner) chooseRoutes(choice profiles.Choice) []hardware.Route {
-	routes, openCL := make([]hardware.Route, 0, len(choice.Routes)), make([]hardware.Route, 0, 4)
+	var routes, openCL []hardware.Route
 	for _, route := range choice.Routes {
 		if route.API == hardware.OpenCL {
 			openCL = append(openCL, route)
@@ -31,7 +31,8 @@ func (p *planner) chooseRoutes(choice profiles.Choice) []hardware.Route {
 	}
 	device := choice.Device
 	under, found := device.Route(hardware.GPUFamily(device.VendorID).API)
-	if found && best.Driver == hardware.PoCL && !slices.Contains(routes, under) { // PoCL reaches a GPU through its vendor's API
+	// PoCL reaches a GPU through its vendor's API.
+	if found && best.Driver == hardware.PoCL && !slices.Contains(routes, under) {
 		routes = append(routes, under)
 	}
 	return append(routes, best)

@@ -49,7 +49,8 @@ func (p *planner) steerSYCL() error {
 	}
 
 	p.unset("it would contradict the selector in DPC++ 2022", "SYCL_BE", "SYCL_DEVICE_TYPE")
-	p.set(variables.SYCLAllowlist, allowlist(classes), "admits the chosen devices, in place of DPC++'s list, which blocks PoCL")
+	p.set(variables.SYCLAllowlist, allowlist(classes),
+		"admits the chosen devices, in place of DPC++'s list, which blocks PoCL")
 	const clash = "DPC++ 2023 and 2024 throw when both SYCL variables are set"
 	if useFilter {
 		p.unset(clash, variables.SYCLSelector)
@@ -104,8 +105,9 @@ func (p *planner) withRoutesInUse(selected []syclClass) []syclClass {
 	for _, choice := range p.used {
 		for _, route := range choice.Routes {
 			class := p.classOf(choice.Device, route)
-			if p.servesSYCL(route, choice.Device) && !slices.Contains(classes, class) &&
-				!slices.ContainsFunc(selected, func(s syclClass) bool { return s.backend == class.backend && s.deviceType == class.deviceType }) {
+			sameTerm := func(s syclClass) bool { return s.backend == class.backend && s.deviceType == class.deviceType }
+			isNew := !slices.Contains(classes, class) && !slices.ContainsFunc(selected, sameTerm)
+			if isNew && p.servesSYCL(route, choice.Device) {
 				classes = append(classes, class)
 			}
 		}
@@ -120,7 +122,8 @@ func allowlist(classes []syclClass) string {
 	}
 	terms := make([]string, len(classes))
 	for i, class := range classes {
-		terms[i] = fmt.Sprintf("BackendName:%s,DeviceType:%s,DeviceVendorId:%#x", class.backend, class.typeWord(), class.vendorID)
+		const format = "BackendName:%s,DeviceType:%s,DeviceVendorId:%#x"
+		terms[i] = fmt.Sprintf(format, class.backend, class.typeWord(), class.vendorID)
 	}
 	return strings.Join(terms, "|")
 }

@@ -19,23 +19,23 @@ func (p *planner) backends() []hardware.API {
 // chooseBackends gives devices of one vendor and type the same backend where it can, because the
 // variables cannot tell them apart and would otherwise list some twice.
 func (p *planner) chooseBackends() ([]syclClass, error) {
-	type kin struct {
+	type kind struct {
 		vendorID   uint32
 		deviceType hardware.Type
 	}
-	lacking := map[kin][]hardware.API{}
+	lacking := map[kind][]hardware.API{}
 	offers, backends := make([][]*hardware.Route, len(p.used)), p.backends()
 	for i, choice := range p.used {
 		device := choice.Device
 		for _, backend := range backends {
 			if route := p.syclRoute(choice, p.request.Selection.Kept[i], backend); route != nil {
 				offers[i] = append(offers[i], route)
-			} else if own := (kin{device.VendorID, device.Type}); !slices.Contains(lacking[own], backend) {
+			} else if own := (kind{device.VendorID, device.Type}); !slices.Contains(lacking[own], backend) {
 				lacking[own] = append(lacking[own], backend)
 			}
 		}
 		if len(offers[i]) == 0 && len(choice.Routes) > 0 && p.request.Target.SYCL != "" {
-			return nil, p.beyondSYCL(choice)
+			return nil, p.errUnreachableBySYCL(choice)
 		}
 	}
 	var classes []syclClass
@@ -43,7 +43,7 @@ func (p *planner) chooseBackends() ([]syclClass, error) {
 		device := p.used[i].Device
 		if !p.profile.AllBackends() && len(routes) > 0 {
 			shared := slices.IndexFunc(routes, func(route *hardware.Route) bool {
-				return !slices.Contains(lacking[kin{device.VendorID, device.Type}], route.API)
+				return !slices.Contains(lacking[kind{device.VendorID, device.Type}], route.API)
 			})
 			routes = routes[max(0, shared):][:1]
 		}
@@ -82,13 +82,14 @@ func (p *planner) servesSYCL(route hardware.Route, device hardware.Device) bool 
 	}
 }
 
-func (p *planner) beyondSYCL(choice profiles.Choice) error {
+func (p *planner) errUnreachableBySYCL(choice profiles.Choice) error {
 	target := p.request.Target
 	refusal := hint.Errorf("%s links %s, which cannot reach %s", target.Name, target.SYCL, choice.Device.Label())
 	for _, route := range choice.Routes {
 		switch {
 		case (route.API == hardware.CUDA || route.API == hardware.HIP) && !slices.Contains(target.Adapters, route.API):
-			refusal = refusal.Hintf("this DPC++ has no %s adapter: install its oneAPI plugin for these GPUs, or choose another profile", route.API)
+			refusal = refusal.Hintf("this DPC++ has no %s adapter: "+
+				"install its oneAPI plugin for these GPUs, or choose another profile", route.API)
 		case route.BannedByDPCPP():
 			refusal = refusal.Hintf("DPC++ does not use the OpenCL platform %q", route.Platform)
 		case route.API == hardware.OpenCL && target.BansAccelerators():

@@ -8,10 +8,10 @@ import (
 	"github.com/accel/accel/internal/hardware"
 )
 
-// syclIndexHolds reports whether an index would name the same device in every DPC++ release. DPC++
+// canSelectByIndex reports whether an index would name the same device in every DPC++ release. DPC++
 // counts a backend's devices across its drivers, in an order that no setting fixes, so each backend
 // must have one driver.
-func (p *planner) syclIndexHolds() bool {
+func (p *planner) canSelectByIndex() bool {
 	target := p.request.Target
 	classes, err := p.chooseBackends()
 	if target.SYCL == "" || !target.Obeys(p.usesFilter()) || err != nil {

@@ -21,17 +21,17 @@ import (
 // Prepare makes the directory that registers the plan's OpenCL drivers, and completes the edit
 // that names it.
 func (p *Plan) Prepare() error {
-	if slices.ContainsFunc(p.openCLDrivers, func(library string) bool { return strings.ContainsAny(library, "\r\n") }) {
+	if strings.ContainsAny(strings.Join(p.openCLDrivers, ""), "\r\n") {
 		return errors.New("an OpenCL driver's path holds a line break, which no .icd file can")
 	}
 	wanted := newVendorsDir(p.openCLDrivers)
-	dir, err := wanted.place(privatedir.Candidates(p.probed))
+	dir, err := wanted.findOrMake(privatedir.Candidates(p.probed))
 	if err != nil {
 		return hint.Errorf("found no private directory to register the OpenCL drivers in: %v", err).
 			Hintf("set ACCEL_CACHE_DIR to a directory that only you can write")
 	}
-	// NVIDIA's and AMD's loaders find nothing without the slash.
-	p.edits[slices.IndexFunc(p.edits, func(edit environ.Edit) bool { return edit.Name == variables.OpenCLVendors })].Value = dir + "/"
+	i := slices.IndexFunc(p.edits, func(edit environ.Edit) bool { return edit.Name == variables.OpenCLVendors })
+	p.edits[i].Value = dir + "/" // NVIDIA's and AMD's loaders find nothing without the slash
 	return nil
 }
 
@@ -52,7 +52,7 @@ func newVendorsDir(libraries []string) vendorsDir {
 	return vendorsDir{fmt.Sprintf("icd-%016x", digest.Sum64()), files}
 }
 
-func (v vendorsDir) place(candidates []string) (string, error) {
+func (v vendorsDir) findOrMake(candidates []string) (string, error) {
 	for _, candidate := range candidates {
 		if parent, err := privatedir.Open(candidate); err == nil && v.intactIn(parent) {
 			return filepath.Join(parent, v.name), nil
@@ -68,15 +68,16 @@ func (v vendorsDir) intactIn(parent string) bool {
 	dir := filepath.Join(parent, v.name)
 	names := registered(dir)
 	return privatedir.Check(dir) == nil && isDir(dir) && len(names) == len(v.files) &&
-		!slices.ContainsFunc(names, func(name string) bool { return !v.holds(dir, name) })
+		!slices.ContainsFunc(names, func(name string) bool { return !v.hasFile(dir, name) })
 }
 
 // registered lists what a loader would read. Anything else is not accel's, and does no harm.
 func registered(dir string) []string {
-	return slices.DeleteFunc(machine.Root("").Names(dir), func(name string) bool { return !strings.HasSuffix(name, ".icd") })
+	isOther := func(name string) bool { return !strings.HasSuffix(name, ".icd") }
+	return slices.DeleteFunc(machine.Root("").Names(dir), isOther)
 }
 
-func (v vendorsDir) holds(dir, name string) bool {
+func (v vendorsDir) hasFile(dir, name string) bool {
 	wanted, known := v.files[name]
 	path := filepath.Join(dir, name)
 	contents, err := smallfile.Read(path, int64(len(wanted)))
@@ -109,7 +110,7 @@ func (v vendorsDir) makeIn(candidate string) (string, error) {
 	return dir, v.fill(dir, parent)
 }
 
-// fill mends a directory in place, since a running program may be about to read it.
+// fill repairs a directory in place, since a running program may be about to read it.
 func (v vendorsDir) fill(dir, scratch string) (err error) {
 	for _, name := range registered(dir) {
 		if _, known := v.files[name]; !known || isDir(filepath.Join(dir, name)) {
@@ -117,7 +118,7 @@ func (v vendorsDir) fill(dir, scratch string) (err error) {
 		}
 	}
 	for name, contents := range v.files {
-		if !v.holds(dir, name) {
+		if !v.hasFile(dir, name) {
 			err = errors.Join(err, privatedir.WriteFile(scratch, filepath.Join(dir, name), []byte(contents)))
 		}
 	}

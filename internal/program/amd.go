@@ -6,47 +6,45 @@ import (
 	"strings"
 
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/icd"
 	"github.com/accel/accel/internal/linker"
 	"github.com/accel/accel/internal/machine"
 )
 
-const hipLibrary = "libamdhip64.so"
+var rocrLibraries = []string{"libomptarget", "libhsa-runtime64", "libcrayacc_amdgpu", "libopenacc_amdgpu"}
 
-// usesROCr tells a program that reaches AMD's GPUs below HIP, as OpenMP and OpenACC offloading do.
-func usesROCr(object linker.Object) bool {
-	return object.OffloadsByGCC || slices.ContainsFunc(object.Needed, func(name string) bool {
-		stem, _, _ := strings.Cut(name, ".")
-		return slices.Contains([]string{"libomptarget", "libhsa-runtime64", "libcrayacc_amdgpu", "libopenacc_amdgpu"}, stem)
-	})
+// usesROCr reports whether a program reaches AMD's GPUs below HIP, as OpenMP and OpenACC offloading do.
+func usesROCr(program linker.Object, libraries []linker.Library) bool {
+	offloads := func(library linker.Library) bool { return library.OffloadsByGCC }
+	return program.OffloadsByGCC || slices.ContainsFunc(libraries, offloads) || linksAny(libraries, rocrLibraries...)
 }
 
-// mayLoadOldHIP looks for a HIP of version 5 or older, which until 5.5 reads an empty mask as no mask.
-func mayLoadOldHIP(path string, object linker.Object, env environ.List) bool {
+// hasOldHIPInReach looks for a HIP of version 5 or older, which until 5.5 reads an empty mask as no mask.
+func hasOldHIPInReach(path string, libraryDirs []string, env environ.List) bool {
 	root := machine.RootOf(env)
-	if !root.Exists("/dev/kfd") && !root.Exists("/dev/dxg") {
+	if !root.Exists("/dev/kfd") && !root.Exists(hardware.WSLNode) {
 		return false
 	}
-	if linked := slices.IndexFunc(object.Needed, func(name string) bool { return strings.HasPrefix(name, hipLibrary+".") }); linked >= 0 {
-		return isOldHIP(object.Needed[linked])
-	}
-	dirs := append(slices.Clone(object.Dirs), root.Path("/opt/rocm/lib"))
+	dirs := append(slices.Clone(libraryDirs), root.Path("/opt/rocm/lib"))
 	for _, prefix := range icd.Prefixes(env, path) {
 		dirs = append(dirs, prefix+"/lib")
 		for minor := 7; minor <= 12; minor++ { // the Pythons for which PyTorch's wheels brought such a HIP
 			dirs = append(dirs, prefix+"/lib/python3."+strconv.Itoa(minor)+"/site-packages/torch/lib")
 		}
 	}
-	for _, version := range []string{".5", ".4", ".3"} {
+	for _, version := range []string{".so.5", ".so.4", ".so.3"} {
 		if linker.FindIn(hipLibrary+version, dirs) != "" {
 			return true
 		}
 	}
-	return slices.ContainsFunc(dirs, func(dir string) bool { return isOldHIP(linker.Soname(dir + "/" + hipLibrary)) })
+	return slices.ContainsFunc(dirs, func(dir string) bool {
+		return isOldHIP(linker.Soname(dir + "/" + hipLibrary + ".so"))
+	})
 }
 
 func isOldHIP(soname string) bool {
-	major, _, _ := strings.Cut(strings.TrimPrefix(soname, hipLibrary+"."), ".")
+	major, _, _ := strings.Cut(strings.TrimPrefix(soname, hipLibrary+".so."), ".")
 	version, err := strconv.Atoi(major)
 	return err == nil && version <= 5
 }

@@ -1,9 +1,14 @@
 package program
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/linker"
 )
 
 // Candidates lists the paths that execvp tries. os/exec's search differs: it refuses the working
@@ -26,4 +31,22 @@ func Candidates(command string, env environ.List) []string {
 		}
 	}
 	return paths
+}
+
+// path is the absolute path of the command's program, or "" if there is none.
+func (c invocation) path() string {
+	for _, candidate := range Candidates(c.words[0], c.env) {
+		path := c.inDir(candidate)
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && unix.Access(path, unix.X_OK) == nil {
+			return linker.Absolute(path)
+		}
+	}
+	return ""
+}
+
+func (c invocation) inDir(path string) string {
+	if c.dir == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return c.dir + "/" + path
 }

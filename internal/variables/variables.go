@@ -25,6 +25,8 @@ const (
 	JAXPlatforms      = "JAX_PLATFORMS"
 	JAXPreallocate    = "XLA_PYTHON_CLIENT_PREALLOCATE"
 	TensorFlowGrowth  = "TF_FORCE_GPU_ALLOW_GROWTH"
+	OpenMPDevice      = "OMP_DEFAULT_DEVICE"
+	OpenACCDevice     = "ACC_DEVICE_NUM"
 	VulkanDrivers     = "VK_DRIVER_FILES"
 	VulkanDriversOld  = "VK_ICD_FILENAMES"
 	VulkanMoreDrivers = "VK_ADD_DRIVER_FILES"

@@ -28,7 +28,9 @@ func TestListsGPUs(t *testing.T) {
 		if err := os.MkdirAll(dir, 0o755); err != nil {
 			t.Fatal(err)
 		}
-		for name, text := range map[string]string{"slurm.conf": c.slurm, "gres.conf": c.gres, "nodes.conf": "NodeName=gpu03 Gres=gpu"} {
+		for name, text := range map[string]string{
+			"slurm.conf": c.slurm, "gres.conf": c.gres, "nodes.conf": "NodeName=gpu03 Gres=gpu",
+		} {
 			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
 				t.Fatal(err)
 			}

@@ -1,0 +1,56 @@
+package program
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestUnwrap(t *testing.T) {
+	for command, want := range map[string]string{
+		"app nice x":                          "app nice x",
+		"env":                                 "env",
+		"/usr/bin/env -u X -i A=1 app B=2":    "app B=2",
+		"env -- A=1 app":                      "app",
+		"env -Sapp x":                         "app x",
+		"nice -n 5 app -n 1":                  "app -n 1",
+		"nice -5 app":                         "app",
+		"nice --adjustment=5 app":             "app",
+		"timeout -k 5 --signal TERM 10s app":  "app",
+		"timeout 10":                          "timeout 10",
+		"taskset -c 0-3 app":                  "app",
+		"numactl -N0 --membind 0 -l app":      "app",
+		"stdbuf -oL -e 0 nohup chrt -f 1 app": "app",
+		"time -vo log ionice -c 3 app":        "app",
+	} {
+		words, cleared := Unwrap(strings.Fields(command))
+		if got := strings.Join(words, " "); got != want || cleared != strings.Contains(command, " -i ") {
+			t.Errorf("%s: got %q and %v, want %q", command, got, cleared, want)
+		}
+	}
+}
+
+func TestPathIsFoundAsTheKernelFindsIt(t *testing.T) {
+	root, _ := filepath.EvalSymlinks(t.TempDir())
+	app := root + "/project/bin/app"
+	for _, err := range []error{
+		os.MkdirAll(root+"/project/bin", 0o700),
+		os.MkdirAll(root+"/project/run", 0o700),
+		os.WriteFile(app, nil, 0o700),
+		os.Symlink("project/run", root+"/link"),
+	} {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Chdir(root + "/link")
+	for _, command := range []string{
+		"../bin/app", root + "/link/../bin/app", "env PATH=../bin app", "env -C ../bin nice ./app",
+	} {
+		words := strings.Fields(command)
+		if got := Inspect(words[0], nil, words[1:]...).Path; got != app {
+			t.Errorf("%s: got %q, want %q", command, got, app)
+		}
+	}
+}
