@@ -79,7 +79,7 @@ func sameRoutes(a, b hardware.Device) bool { return a.ID == b.ID && slices.Equal
 func (h *Host) probeOptions(j job, profile profiles.Profile) (detect.Options, program.Program) {
 	options := h.OptionsFor(profile)
 	target := program.Inspect(j.Program, options.Env, j.Args...)
-	options.Command = target.Path
+	options.Command = target.Installed
 	options.Matters = func(kind hardware.DriverKind, file string) bool {
 		return slices.ContainsFunc(j.chain, func(profile profiles.Profile) bool { return profile.CouldUse(kind, file) })
 	}

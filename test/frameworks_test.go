@@ -48,6 +48,7 @@ func TestProgramBelowHIPIsRestrictedByROCr(t *testing.T) {
 	m.write("home/empty.c", "")
 	m.write("home/main.c", "int main(void) {}")
 	m.expect("", "sh", "-ec", `mkdir own; link="-Wl,--no-as-needed,--disable-new-dtags -L$MACHINE/lib -Lown"
+		link="$link -Wl,-rpath-link,own"
 		cc -shared -o own/libinner.so empty.c $link -l:libhsa-runtime64.so.1
 		cc -shared -o own/libouter.so empty.c $link -linner
 		cc -o layered main.c $link -louter '-Wl,-rpath,$ORIGIN/own'`)

@@ -27,7 +27,7 @@ func causes(host *launcher.Host, attempt launcher.Attempt) []string {
 	facts := doctor.Gather(env, inventory, host.Set.ICDPaths)
 	if masks := inheritedMasks(profile, inventory, env); len(masks) > 0 {
 		options := host.OptionsFor(profile)
-		options.Command, options.Refresh = attempt.Target.Path, true
+		options.Command, options.Refresh = attempt.Target.Installed, true
 		facts.Unmasked = host.ProbeUnmasked(options)
 		if len(profiles.Match(profile, facts.Unmasked).Kept) > len(profiles.Match(profile, inventory).Kept) {
 			causes = append(causes, "accel chooses only inside the inherited "+strings.Join(masks, " and "))

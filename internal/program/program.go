@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/internal/icd"
 	"github.com/accel/accel/internal/linker"
 )
 
@@ -16,6 +17,8 @@ type Program struct {
 	Args []string
 	// Path is the program's absolute path, or "" if there is none.
 	Path string
+	// Installed is the path whose prefix may bring drivers: Path, or the wrapper's if Path lies in no prefix.
+	Installed string
 	// LibraryDirs is where its libraries are looked for, before the system's.
 	LibraryDirs []string
 	// OpenCLLoader is the path of the one that it would load, or "" if it links none.
@@ -40,8 +43,13 @@ type Program struct {
 
 // Inspect looks at a command, which may be "", and at its arguments.
 func Inspect(command string, env []string, args ...string) Program {
-	inner := invocation{words: append([]string{command}, args...), env: env}.innermost()
+	outer := invocation{words: append([]string{command}, args...), env: env}
+	inner := outer.innermost()
 	p := Program{Name: inner.words[0], Args: inner.words[1:], Path: inner.path()}
+	p.Installed = p.Path
+	if p.Name != command && len(icd.Prefixes(nil, p.Path)) == 0 {
+		p.Installed = outer.path()
+	}
 	object := linker.Inspect(p.Path, inner.env)
 	libraries := linker.Dependencies(object, inner.env, runtimeLibraries)
 	p.LibraryDirs = object.Dirs
