@@ -63,8 +63,11 @@ func (p *prober) findAMD() {
 
 func (p *prober) describeKFDNode(node machine.KFDNode) binding.Device {
 	product := cmp.Or(p.root.Text(machine.PCIDevices, node.Address, "product_name"), "AMD GPU")
+	if node.Target != "" {
+		product += " (" + node.Target + ")"
+	}
 	return binding.Device{
-		Name:         product + " (" + node.Target + ")",
+		Name:         product,
 		Type:         string(hardware.GPU),
 		VendorID:     pciid.AMD,
 		DeviceID:     node.DeviceID,
@@ -119,8 +122,11 @@ func pairWithTopology(openCL, topology []reportedDevice) {
 		device.route.Mask = gpu.route.Mask
 		// The kernel seldom knows the product's name, so take OpenCL's, unless that is only a target such as gfx90a.
 		if !strings.HasPrefix(device.Name, "gfx") {
-			target := gpu.Name[strings.LastIndex(gpu.Name, " ("):]
-			gpu.Name = device.Name + target
+			_, target, hasTarget := strings.Cut(gpu.Name, " (gfx")
+			gpu.Name = device.Name
+			if hasTarget {
+				gpu.Name += " (gfx" + target
+			}
 			gpu.route.Name = device.Name
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/accel/accel/detect/internal/child"
 	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/hardware"
-	"github.com/accel/accel/internal/linker"
+	"github.com/accel/accel/internal/icd"
 	"github.com/accel/accel/internal/machine"
 	"github.com/accel/accel/internal/variables"
 )
@@ -99,7 +99,7 @@ func (p *prober) run() *probeResult {
 
 // findLibrary returns a library's path, or "". The cache watches the name whether or not the library is there.
 func (p *prober) findLibrary(name string) string {
-	path := linker.Find(name, linker.LibraryPath(p.inherited))
+	path := icd.FindDriver(name, p.inherited)
 	p.watch(name, path)
 	return path
 }

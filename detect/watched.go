@@ -7,6 +7,7 @@ import (
 
 	"github.com/accel/accel/detect/internal/cache"
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/icd"
 	"github.com/accel/accel/internal/linker"
 	"github.com/accel/accel/internal/machine"
 )
@@ -33,7 +34,7 @@ func newWatched(libraries []string, cards []machine.Card) watched {
 // directory is often among them.
 func (w watched) key(env environ.List) string {
 	key := cache.NewKey()
-	dirs := linker.LibraryPath(env)
+	dirs := append(linker.LibraryPath(env), icd.DriverDirs(env)...)
 	for _, library := range w.Libraries {
 		if strings.Contains(library, "/") {
 			key.File(library)

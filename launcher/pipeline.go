@@ -74,7 +74,7 @@ func (h *Host) sealAndPlan(j job, launch Launch) (_ Launch, err error) {
 		if launch.Seal, err = seal.For(h.root(), launch.Selection); err != nil {
 			return launch, err
 		}
-		if request, options, err = h.insideSeal(j, launch.Seal, request, options); err != nil {
+		if request, options, err = h.insideSeal(launch.Seal, request, options); err != nil {
 			return launch, err
 		}
 	}
@@ -84,18 +84,16 @@ func (h *Host) sealAndPlan(j job, launch Launch) (_ Launch, err error) {
 
 // insideSeal asks the drivers again as the sealed program would, and returns the request and the options for there.
 func (h *Host) insideSeal(
-	j job, s seal.Seal, request plan.Request, options detect.Options,
+	s seal.Seal, request plan.Request, options detect.Options,
 ) (plan.Request, detect.Options, error) {
 	profile := request.Selection.Profile
 	request.Origin = request.Origin.InsideSeal()
 	options.Env = s.ProbeEnv(request.Origin.EnvFor(profile))
-	if h.root().Exists("/dev/dxg") && len(s.Denied) == 0 { // any vendor's GPU may be left
+	if h.root().IsWSL() && len(s.Denied) == 0 { // any vendor's GPU may be left
 		options.Unasked = nil
 	}
 	inside, err := s.MoveInside(request.Selection, h.ask(options))
 	request.Selection = inside.WithNotes(s.WindowWarning(profile, options.Env))
-	if j.rank != nil && j.rank.Local == 0 { // one rank speaks for all
-		request.Selection = request.Selection.WithNotes(s.MPIWarning(options.Env))
-	}
+	request.Sealed = len(s.Denied) > 0
 	return request, options, err
 }

@@ -82,6 +82,20 @@ func TestContainerFlags(t *testing.T) {
 			"nvidia mig cdi", "docker nvidia:1",
 			`--gpus="device=` + slice + `" --env=NVIDIA_VISIBLE_DEVICES=` + slice + byBus,
 		},
+		{
+			"nvidia nvidia-graphics", "docker nvidia:0",
+			`--gpus="device=` + first + `" --env=NVIDIA_VISIBLE_DEVICES=` + first + byBus +
+				" --env=NVIDIA_DRIVER_CAPABILITIES=all",
+		},
+		{
+			"nvidia nvidia-graphics", "docker --graphics off nvidia:0",
+			`--gpus="device=` + first + `" --env=NVIDIA_VISIBLE_DEVICES=` + first + byBus,
+		},
+		{
+			"nvidia", "docker --graphics strict nvidia:0 NVIDIA_DRIVER_CAPABILITIES=graphics",
+			`--gpus="device=` + first + `" --env=NVIDIA_DRIVER_CAPABILITIES=graphics ` +
+				"--env=NVIDIA_VISIBLE_DEVICES=" + first + byBus,
+		},
 		{"laptop wsl", "docker cpu", noNVIDIA},
 		{
 			"laptop newer-driver wsl", "docker arc-only",
@@ -146,6 +160,32 @@ func TestOnlyACDISpecThatNamesTheCardCounts(t *testing.T) {
 	m.write("etc/cdi/nvidia.json", spec("nvidia.com/gpu", uuid))
 	m.expect("--device=nvidia.com/gpu="+uuid+"\n"+noNVIDIA+"\n--env=CUDA_DEVICE_ORDER=PCI_BUS_ID",
 		flagsFor("podman nvidia:0")...)
+}
+
+func TestAStaleCDISpecIsRefused(t *testing.T) {
+	t.Parallel()
+	m := containerHost(t, "nvidia cdi")
+	m.apply("minor", "0000:17:00.0", "7")
+	for _, engine := range []string{"docker", "podman"} {
+		m.expectMessage(125, []string{"out of date", "/dev/nvidia2", "--output=/var/run/cdi/nvidia.yaml"},
+			flagsFor(engine+" nvidia:0")...)
+		m.expectMessage(0, nil, flagsFor(engine+" nvidia:1")...)
+	}
+}
+
+func TestAContainerGetsOnlyItsOwnByPathLink(t *testing.T) {
+	t.Parallel()
+	m := containerHost(t, "laptop")
+	m.check(os.Mkdir(m.path("dev/dri/by-path"), 0o755))
+	m.check(os.Symlink("../renderD128", m.path("dev/dri/by-path/pci-0000:00:02.0-render")))
+	m.check(os.Symlink("../renderD129", m.path("dev/dri/by-path/pci-0000:03:00.0-render")))
+	const script = `cp -a ../dev/dri/by-path /dev/dri
+echo 'for link in /dev/dri/by-path/*; do echo $link; true <>$link; done' >../entry
+sh ../start arc-only`
+	got := inContainer(t, m, "podman", script)
+	if got.status != 0 || got.stdout != "/dev/dri/by-path/pci-0000:03:00.0-render\n" {
+		t.Errorf("got %+v", got)
+	}
 }
 
 func TestACardThatObeysNoMask(t *testing.T) {

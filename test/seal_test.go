@@ -119,8 +119,6 @@ func TestSealMeetsStrictGraphicsAndIsReported(t *testing.T) {
 	if !strings.Contains(got.stdout, "/dev/dri/renderD130 /dev/nvidia2 /dev/nvidia3\n") {
 		t.Errorf("got %+v", got)
 	}
-	m.with("MPI_LOCALRANKID=0").
-		expectMessage(0, []string{"UCX_TLS=^cma"}, "accel", "run", "--seal", "--per-rank", "nvidia", "true")
 	m.write("sys/bus/pci/devices/0000:09:00.0/boot_vga", "1")
 	m.with("DISPLAY=:9").
 		expectMessage(0, []string{"denies the GPU that draws"}, "accel", "run", "--seal", "nvidia", "true")
@@ -135,4 +133,53 @@ func TestSealDisturbsNothingElse(t *testing.T) {
 	sealable(t, "nvidia").expect(want, "accel", "run", "--seal", "gpu:0", "bash", "-ec", work, see(t))
 	// With files for nodes, the rule is that of a kernel before 6.10.
 	newMachine(t, "nvidia").expect(want, "accel", "run", "--seal", "gpu:0", "bash", "-ec", work, see(t))
+}
+
+// The machine's directory stands for "/" here, since it is on the way to the denied nodes.
+func TestSealAllowsARenameOutOfANewDirectory(t *testing.T) {
+	t.Parallel()
+	// ln fails where rename(2) would, while mv falls back on copying.
+	const work = `mkdir "$MACHINE/new"; echo x >"$MACHINE/new/f"; ln "$MACHINE/new/f" "$HOME/g"; cat "$HOME/g"`
+	sealable(t, "nvidia").expect("x", "accel", "run", "--seal", "gpu:0", "sh", "-ec", work)
+}
+
+func TestSealKeepsANodeThatIsLinkedFromElsewhere(t *testing.T) {
+	t.Parallel()
+	m := sealable(t, "nvidia")
+	m.check(os.Rename(m.path("dev/nvidia2"), m.path("tmp/nvidia2")))
+	m.check(os.Symlink("../tmp/nvidia2", m.path("dev/nvidia2")))
+	unruly := []string{"env", "-u", "CUDA_VISIBLE_DEVICES", see(t)}
+	m.expect("opencl=11 level_zero= cuda=11 hip=", append(strings.Fields("accel run --seal gpu:0"), unruly...)...)
+	m.expect("opencl=12 level_zero= cuda=12 hip=", append(strings.Fields("accel run --seal gpu:1"), unruly...)...)
+}
+
+func TestSealedRanksExchangeMessages(t *testing.T) {
+	t.Parallel()
+	need(t, "cc", "mpirun.openmpi", "mpiexec.mpich")
+	m := sealable(t, "nvidia")
+	compile := func(name string, flags ...string) string {
+		return build(t, "mpi/"+name, nil, append([]string{"cc", "-o", "OUT", "programs/mpi_send.c"}, flags...)...)
+	}
+	for launcher, program := range map[string]string{
+		"mpirun.openmpi --allow-run-as-root --oversubscribe": compile("openmpi", "-DOPEN_MPI", "-l:libmpi.so.40"),
+		"mpiexec.mpich": compile("mpich", "-l:libmpich.so.12"),
+	} {
+		for _, how := range []string{"--per-rank gpu", "gpu:0", "gpu:0 accel run gpu"} {
+			m.expect("received", append(strings.Fields(launcher+" -n 2 accel run --seal "+how), program)...)
+		}
+	}
+}
+
+func TestSealLeavesMPIAloneWhereItCan(t *testing.T) {
+	t.Parallel()
+	m := sealable(t, "nvidia")
+	ranks := m.with("MPI_LOCALRANKID=0", "MPI_LOCALNRANKS=2")
+	show := func(request string) []string {
+		return append(strings.Fields("accel run "+request), "sh", "-c", "echo ${UCX_TLS-unset}")
+	}
+	ranks.expect("^cma", show("--seal gpu:0")...)
+	ranks.with("UCX_TLS=tcp").expect("tcp", show("--seal gpu:0")...)
+	ranks.expect("unset", show("gpu:0")...)
+	ranks.expect("unset", show("--seal gpu")...)                                   // nothing is denied
+	m.expect("unset", show("--seal gpu:0 env MPI_LOCALRANKID=0 accel run gpu")...) // the ranks share one seal
 }

@@ -2,6 +2,8 @@ package container
 
 import (
 	"cmp"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -45,6 +47,9 @@ func (r *request) passIntel(cards []card) error {
 	}
 	if r.masked {
 		return r.maskIntel(cards, all, entries)
+	}
+	for _, card := range cards {
+		r.passByPathLink(card)
 	}
 	return nil
 }
@@ -93,4 +98,14 @@ func chosenTiles(cards []card, of card) (count int) {
 		}
 	}
 	return count
+}
+
+// passByPathLink passes the link that names a card's render node by its address. oneCCL fails without it.
+// It is bound alone, since the other cards' links would dangle, and with --mount, which allows colons.
+func (r *request) passByPathLink(card card) {
+	link := "/dev/dri/by-path/pci-" + card.PCI + "-render"
+	target, err := os.Readlink(r.root.Path(link))
+	if err == nil && slices.Contains(card.Nodes, "/dev/dri/"+filepath.Base(target)) {
+		r.add("--mount=type=bind,src=" + link + ",dst=" + link)
+	}
 }

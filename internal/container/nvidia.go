@@ -1,14 +1,14 @@
 package container
 
 import (
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/pciid"
+	"github.com/accel/accel/internal/quote"
 )
 
 const (
@@ -16,6 +16,8 @@ const (
 	// runtimeDevices is read by NVIDIA's container runtime. CUDA images set it to "all", which adds every card
 	// wherever that runtime is the default.
 	runtimeDevices = "NVIDIA_VISIBLE_DEVICES"
+	// runtimeCapabilities says which of the driver's libraries --gpus mounts. By default, none for graphics.
+	runtimeCapabilities = "NVIDIA_DRIVER_CAPABILITIES"
 )
 
 func (r *request) passNVIDIA(cards []card) error {
@@ -49,20 +51,32 @@ func (r *request) passNVIDIA(cards []card) error {
 		}
 		return nil
 	}
+	return r.passThroughToolkit(cards, uuids)
+}
+
+// passThroughToolkit has NVIDIA's container toolkit pass the cards, with the host's driver.
+func (r *request) passThroughToolkit(cards []card, uuids []string) error {
+	known := cdiDevices(r.root, cdiKind)
 	for _, card := range cards {
-		r.opened = append(append(r.opened, "/dev/nvidiactl"), card.Nodes...)
+		// Recent releases of docker use the spec for --gpus too, so there is no way round a stale one.
+		spec := known[card.route.UUID]
+		if node := spec.foreignNode(card.Device, r.Selection.Inventory.CardNodes); node != "" {
+			const format = "cannot pass %s: %s is out of date, and gives it %s, which is not its node"
+			return hint.Errorf(format, card.Label(), spec.file, node).
+				Hintf("write it again: sudo nvidia-ctk cdi generate --output=%s", quote.Word(spec.file))
+		}
+		r.opened = slices.Concat(r.opened, []string{card.Family().ControlNode}, card.Nodes)
 	}
 	if r.wsl {
-		return r.askToolkit([]string{"all"}, "all")
+		return r.askToolkit(known, []string{"all"}, "all")
 	}
 	// Docker reads this as CSV, and without the quotes takes the second card for a count.
-	return r.askToolkit(uuids, `"device=`+strings.Join(uuids, ",")+`"`)
+	return r.askToolkit(known, uuids, `"device=`+strings.Join(uuids, ",")+`"`)
 }
 
 // askToolkit names the cards through CDI if a spec has them all, and otherwise gives --gpus its value.
-func (r *request) askToolkit(names []string, gpus string) error {
-	known := r.cdiNames()
-	missing := slices.IndexFunc(names, func(name string) bool { return !slices.Contains(known, name) })
+func (r *request) askToolkit(known map[string]cdiDevice, names []string, gpus string) error {
+	missing := slices.IndexFunc(names, func(name string) bool { return known[name].file == "" })
 	switch {
 	case missing < 0:
 		for _, name := range names {
@@ -71,6 +85,9 @@ func (r *request) askToolkit(names []string, gpus string) error {
 	case r.engine.hasGPUsFlag:
 		r.add("--gpus=" + gpus)
 		r.set(runtimeDevices, strings.Join(names, ",")) // as the daemon will, so that the two cannot differ
+		if r.wantsGraphics() && !r.env.Has(runtimeCapabilities) {
+			r.set(runtimeCapabilities, "all") // a shorter list could take away what the image asks for
+		}
 	default:
 		const format = "%s passes NVIDIA's cards through CDI, and no spec in /etc/cdi or /var/run/cdi names %s=%s"
 		return hint.Errorf(format, r.engine.name, cdiKind, names[missing]).
@@ -79,24 +96,11 @@ func (r *request) askToolkit(names []string, gpus string) error {
 	return nil
 }
 
-// cdiNames lists the device names in NVIDIA's specs. A pattern does for both JSON and YAML, since the engine
-// rejects a name that is not truly there.
-func (r *request) cdiNames() []string {
-	field := regexp.MustCompile(`\b(kind|name)["']?\s*:\s*["']?([\w./:-]+)`)
-	var names []string
-	for _, dir := range []string{"/etc/cdi", "/var/run/cdi"} {
-		for _, file := range r.root.Names(dir) {
-			if extension := filepath.Ext(file); extension != ".json" && extension != ".yaml" {
-				continue
-			}
-			values := map[string][]string{}
-			for _, match := range field.FindAllStringSubmatch(r.root.Text(dir, file), -1) {
-				values[match[1]] = append(values[match[1]], match[2])
-			}
-			if slices.Contains(values["kind"], cdiKind) {
-				names = append(names, values["name"]...)
-			}
-		}
-	}
-	return names
+// wantsGraphics reports whether the profile asks for graphics, or leaves it on for an NVIDIA card that has it here.
+func (r *request) wantsGraphics() bool {
+	mode, _ := r.Selection.Profile.GraphicsMode()
+	canDraw := slices.ContainsFunc(r.cards()[hardware.NVIDIA], func(card card) bool {
+		return len(card.Routes) > len(card.ComputeRoutes())
+	})
+	return mode == "strict" || r.Selection.Profile.Asks("require", "vulkan") || mode != "off" && canDraw
 }

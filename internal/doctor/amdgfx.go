@@ -47,7 +47,7 @@ func overriddenGFXVersion(f Facts) []Finding {
 	}
 	var families, unfit, perNode []string
 	for _, index := range mask.AMD(f.Inventory.AMDUUIDs).Allocation(f.Env) {
-		if index >= len(f.amdTargets) {
+		if index >= len(f.amdTargets) || f.amdTargets[index] == "" {
 			continue
 		}
 		// ROCm numbers the CPUs first, and then the GPUs that it can open.

@@ -92,6 +92,9 @@ func (f Facts) install(what string) string {
 	if what == "nvidia" && slices.Contains(f.distribution, "ubuntu") {
 		return "sudo ubuntu-drivers install"
 	}
+	if what == "nvidia" && slices.Contains(f.distribution, "nixos") {
+		return `# in configuration.nix: hardware.graphics.enable = true; services.xserver.videoDrivers = [ "nvidia" ];`
+	}
 	for _, id := range f.distribution {
 		switch {
 		case (id == "debian" || id == "ubuntu") && known.debian != "":

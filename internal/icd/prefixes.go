@@ -18,6 +18,9 @@ func Prefixes(env environ.List, command string) []string {
 			prefixes = append(prefixes, prefix)
 		}
 	}
+	if _, err := os.Stat(nixOSDrivers(env)); err == nil {
+		prefixes = append(prefixes, nixOSDrivers(env))
+	}
 	return prefixes
 }
 

@@ -55,6 +55,7 @@ func VulkanDirs(env environ.List, prefixes []string) []string {
 func EGLSearchPaths(env environ.List) []SearchPath {
 	root := machine.RootOf(env)
 	return append(namedPaths(env.Get(variables.EGLVendors), env.Get(variables.EGLVendorDirs)),
+		SearchPath{Path: nixOSDrivers(env) + "/share/glvnd/egl_vendor.d"},
 		SearchPath{Path: root.Path("/etc/glvnd/egl_vendor.d")},
 		SearchPath{Path: root.Path("/usr/share/glvnd/egl_vendor.d")})
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,6 +20,8 @@ const (
 	// withIoctls is the first that can deny ioctls on devices.
 	withIoctls = 5
 )
+
+const devDir = "/dev"
 
 // Version returns the version of the kernel's Landlock, or why it has none that can seal.
 func Version() (int, error) {
@@ -52,6 +55,13 @@ func Deny(paths []string) error {
 	// Any ruleset forbids links and renames across directories, unless a rule allows them.
 	err = rules.allow("/", unix.LANDLOCK_ACCESS_FS_REFER)
 	denied, dirs := withAncestors(paths)
+	if rules.deniesOnlyIoctls() {
+		// A file may not move to where it has more rights. So outside /dev, no directory gets the right to ioctls.
+		dirs = slices.DeleteFunc(dirs, func(dir string) bool { return !strings.Contains(dir+"/", devDir+"/") })
+		if !denied[devDir] {
+			err = errors.Join(err, rules.allow(devDir, rules.rights))
+		}
+	}
 	for _, dir := range dirs {
 		err = errors.Join(err, rules.allowRestOf(dir, denied))
 	}

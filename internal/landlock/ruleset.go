@@ -28,6 +28,8 @@ func newRuleset(rights uint64) (ruleset, error) {
 	return ruleset{descriptor: int(descriptor), rights: rights}, nil
 }
 
+func (r ruleset) deniesOnlyIoctls() bool { return r.rights == unix.LANDLOCK_ACCESS_FS_IOCTL_DEV }
+
 // allowRestOf allows everything in a directory that is not in denied.
 func (r ruleset) allowRestOf(dir string, denied map[string]bool) error {
 	entries, err := os.ReadDir(dir)
@@ -36,10 +38,13 @@ func (r ruleset) allowRestOf(dir string, denied map[string]bool) error {
 	} else if err != nil {
 		return err
 	}
-	deniesOnlyIoctls := r.rights == unix.LANDLOCK_ACCESS_FS_IOCTL_DEV
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		needsNoRule := entry.Type()&fs.ModeSymlink != 0 || entry.Type().IsRegular() && deniesOnlyIoctls
+		kind := entry.Type()
+		if kind&fs.ModeSymlink != 0 && r.deniesOnlyIoctls() {
+			path, kind = linkedDevice(path)
+		}
+		needsNoRule := kind&fs.ModeSymlink != 0 || kind.IsRegular() && r.deniesOnlyIoctls()
 		if needsNoRule || denied[path] {
 			continue
 		}
@@ -50,9 +55,23 @@ func (r ruleset) allowRestOf(dir string, denied map[string]bool) error {
 	return nil
 }
 
+// linkedDevice follows a link to a device, which may lie outside /dev. It returns any other link as it is.
+func linkedDevice(link string) (path string, kind fs.FileMode) {
+	target, _ := filepath.EvalSymlinks(link)
+	if info, err := os.Stat(target); err == nil && info.Mode()&fs.ModeDevice != 0 {
+		return target, info.Mode().Type()
+	}
+	return link, fs.ModeSymlink
+}
+
 // allow adds a rule that grants rights to a path and all beneath it.
 func (r ruleset) allow(path string, rights uint64) error {
-	descriptor, err := unix.Open(path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	// O_DIRECTORY triggers an automount. Without it, the rule would be for the directory that the mount later covers.
+	const flags = unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC
+	descriptor, err := unix.Open(path, flags|unix.O_DIRECTORY, 0)
+	if err != nil {
+		descriptor, err = unix.Open(path, flags, 0)
+	}
 	if err != nil {
 		return nil //nolint:nilerr // what is gone or out of reach needs no rule
 	}

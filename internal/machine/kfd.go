@@ -14,7 +14,7 @@ type KFDNode struct {
 	Address      string
 	DeviceID     uint32
 	UUID         string // as rocminfo prints it; "" for none
-	Target       string // such as "gfx90a"
+	Target       string // such as "gfx90a"; "" where the kernel is too old to say
 	Integrated   bool
 	Memory       uint64
 	ComputeUnits uint32
@@ -56,14 +56,15 @@ func (r Root) KFDNodes() []KFDNode {
 
 // kfdNode describes the GPU in one of the topology's directories, but for its address.
 func (r Root) kfdNode(dir string, properties map[string]uint64) KFDNode {
-	version := properties["gfx_target_version"]
 	node := KFDNode{
 		DeviceID:     uint32(properties["device_id"]),
-		Target:       fmt.Sprintf("gfx%d%x%x", version/10000, version/100%100, version%100),
 		Memory:       max(properties["local_mem_size"], r.kfdMemory(dir+"/mem_banks")),
 		ComputeUnits: uint32(properties["simd_count"] / max(1, properties["simd_per_cu"])),
 		ID:           r.Text(dir, "gpu_id"),
 		RenderNode:   fmt.Sprintf("/dev/dri/renderD%d", properties["drm_render_minor"]),
+	}
+	if version := properties["gfx_target_version"]; version != 0 {
+		node.Target = fmt.Sprintf("gfx%d%x%x", version/10000, version/100%100, version%100)
 	}
 	node.Integrated = properties["cpu_cores_count"] > 0 || isAPU(node.Target)
 	if id := properties["unique_id"]; id != 0 {

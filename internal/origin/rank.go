@@ -1,6 +1,7 @@
 package origin
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -65,4 +66,11 @@ func errNoRank() error {
 	return hint.Errorf("--per-rank needs a local rank, and no launcher has given this process one").
 		Hintf("put accel inside the launcher: srun accel run --per-rank gpu ./solver").
 		Hintf("accel reads %s", strings.Join(names, ", "))
+}
+
+// MayHaveLocalPeers reports whether a launcher started this process, and may have started others on this node.
+func (o Origin) MayHaveLocalPeers() bool {
+	return slices.ContainsFunc(activeLaunchers(o.original), func(l launcher) bool {
+		return l.localSize(o.original) != 1
+	})
 }

@@ -21,6 +21,8 @@ type Request struct {
 	Affinity []int
 	// SharesMemory means that other jobs may use the chosen devices' memory at the same time.
 	SharesMemory bool
+	// Sealed means that a seal will deny the program some nodes.
+	Sealed bool
 
 	vulkan vulkanVerdict
 }
@@ -69,6 +71,7 @@ func Make(request Request) (*Plan, error) {
 	}
 	p.steerJAX()
 	p.stopPreallocation()
+	p.planSealedMPI()
 	p.planFP64()
 	p.planAffinity()
 	p.warnOfFailedDrivers()

@@ -97,6 +97,10 @@ var others = Table{
 
 	{Name: Claim, Role: Lasting},
 	{Name: Seal, Role: Lasting},
+	{Name: OpenMPISingleCopy},
+	{Name: MPICHSingleCopy},
+	{Name: UCXTransports},
+	{Name: UCXProcLink},
 
 	read(ProbeDenied), read("ACCEL_SYSROOT"), read("ACCEL_PROBE_TIMEOUT"),
 	read("LD_LIBRARY_PATH"), read("LD_PRELOAD"),

@@ -33,6 +33,10 @@ const (
 	GGMLDevices       = "GGML_VK_VISIBLE_DEVICES"
 	EGLVendors        = "__EGL_VENDOR_LIBRARY_FILENAMES"
 	EGLVendorDirs     = "__EGL_VENDOR_LIBRARY_DIRS"
+	OpenMPISingleCopy = "OMPI_MCA_btl_vader_single_copy_mechanism"
+	MPICHSingleCopy   = "MPIR_CVAR_CH4_CMA_ENABLE"
+	UCXTransports     = "UCX_TLS"
+	UCXProcLink       = "UCX_POSIX_USE_PROC_LINK"
 	Prime             = "DRI_PRIME"
 )
 

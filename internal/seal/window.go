@@ -2,7 +2,6 @@ package seal
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/profiles"
@@ -22,17 +21,4 @@ func (s Seal) WindowWarning(profile profiles.Profile, env environ.List) string {
 		return ""
 	}
 	return "the GPU that draws the display's windows may be among those that the seal denies"
-}
-
-// MPIWarning says that sealed ranks break MPI's shared memory. It is "" under torchrun, or with a cure in place.
-func (s Seal) MPIWarning(env environ.List) string {
-	isCure := func(entry string) bool {
-		forOpenMPI := strings.HasPrefix(entry, "OMPI_MCA_") && strings.Contains(entry, "single_copy")
-		return forOpenMPI || strings.HasPrefix(entry, "UCX_TLS=")
-	}
-	if len(s.Denied) == 0 || env.Has("LOCAL_RANK") || slices.ContainsFunc(env, isCure) {
-		return ""
-	}
-	return "sealed ranks cannot read each other's memory, as MPI's shared-memory transfers do; for Open MPI set " +
-		"OMPI_MCA_btl_vader_single_copy_mechanism=none, and for UCX set UCX_TLS=^cma UCX_POSIX_USE_PROC_LINK=n"
 }
