@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/accel/accel/detect/internal/child"
 	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/internal/icd"
 	"github.com/accel/accel/internal/machine"
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/pciid"
@@ -208,3 +210,6 @@ func addNVIDIAToKey(key *cache.Key, root machine.Root, env environ.List) {
 		key.Text(strconv.FormatBool(underMPS(env)))
 	}
 }
+
+// findNVML returns NVML's path, or its bare name, so that a failure to load it is in the linker's own words.
+func findNVML(env environ.List) string { return cmp.Or(icd.FindDriver(nvmlLibrary, env), nvmlLibrary) }

@@ -35,7 +35,7 @@ type nvmlAnswer struct {
 }
 
 func askNVML(runner *runner, through binding.Interface, env []string) nvmlAnswer {
-	answer, err := runner.ask(nvmlLibrary, child.Question{Through: through, Library: nvmlLibrary, Env: env})
+	answer, err := runner.ask(nvmlLibrary, child.Question{Through: through, Library: findNVML(env), Env: env})
 	switch {
 	case err != nil && answer.LoadError == "":
 		return nvmlAnswer{failure: nvmlLibrary + " " + err.Error()}

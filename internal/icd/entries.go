@@ -40,7 +40,7 @@ func Read(sources []Source, env environ.List) []Entry {
 			entry.Library, entry.Flaw, entry.Err = parse(source.File)
 		}
 		if entry.Err == nil {
-			entry.Path = linker.Find(entry.Library, append(entry.PrefixDirs(), linker.LibraryPath(env)...))
+			entry.Path = cmp.Or(linker.FindIn(entry.Library, entry.PrefixDirs()), FindDriver(entry.Library, env))
 			name := cmp.Or(linker.Soname(entry.Path), filepath.Base(entry.Library))
 			entry.IsLoader = strings.HasPrefix(name, "libOpenCL.so")
 			libraries[i], _ = os.Stat(entry.Path)
