@@ -85,7 +85,7 @@ func (p *prober) missingFromVulkan() []hardware.Gap {
 	var gaps []hardware.Gap
 	for _, card := range p.missing {
 		gap := hardware.Gap{VendorID: card.VendorID, PCI: card.Address, Vulkan: true, Cause: "it " + card.what}
-		if !slices.ContainsFunc(p.inventory.Devices, func(device hardware.Device) bool { return fillsGap(device, gap) }) {
+		if !slices.ContainsFunc(p.inventory.Devices, func(d hardware.Device) bool { return fillsGap(d, gap) }) {
 			gaps = append(gaps, gap)
 		}
 	}

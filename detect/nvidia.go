@@ -155,7 +155,8 @@ func (p *prober) addMissingNVIDIA(cards []machine.Card) {
 	entries := mask.Entries(p.inherited.Get(mask.CUDA))
 	for number, card := range cardsInOrder {
 		known, isFaulty := p.nvml.faultyCardAt(card.Address)
-		wasMeant := entries == nil || slices.Contains(entries, strconv.Itoa(number)) || slices.Contains(entries, known.UUID)
+		isInMask := slices.Contains(entries, strconv.Itoa(number)) || slices.Contains(entries, known.UUID)
+		wasMeant := entries == nil || isInMask
 		if !isFaulty || !wasMeant || p.reports(hardware.NVIDIA, card.Address) {
 			continue
 		}

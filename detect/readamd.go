@@ -26,8 +26,8 @@ func (r *reader) readAMD(device hardware.Device) hardware.Reading {
 	reading := amdHealth(r.root.Text(machine.PCIDevices, device.PCI, "ras/gpu_vram_bad_pages"))
 	reading.Processes = r.rocmProcesses(device)
 	for _, process := range r.drmProcesses(device) {
-		computes := slices.ContainsFunc(reading.Processes, func(p hardware.Process) bool { return p.PID == process.PID })
-		if !computes { // ROCm's queues bypass the engines' counters, so DRM would take its processes for graphics
+		// ROCm's queues bypass the engines' counters, so DRM would take its processes for graphics.
+		if !slices.ContainsFunc(reading.Processes, func(p hardware.Process) bool { return p.PID == process.PID }) {
 			reading.Processes = append(reading.Processes, process)
 		}
 	}
@@ -61,7 +61,8 @@ func amdHealth(badPages string) hardware.Reading {
 
 // rocmProcesses lists those of any user that have memory or a queue on the device.
 func (r *reader) rocmProcesses(device hardware.Device) []hardware.Process {
-	nodes := where(r.kfdNodes(), func(node machine.KFDNode) bool { return slices.Contains(device.Nodes, node.RenderNode) })
+	isDevice := func(node machine.KFDNode) bool { return slices.Contains(device.Nodes, node.RenderNode) }
+	nodes := where(r.kfdNodes(), isDevice)
 	if len(nodes) == 0 {
 		return nil
 	}

@@ -100,7 +100,8 @@ func drmProcess(pid int, clients []drmClient, device hardware.Device) (process h
 	}
 	onlyComputes := computed > 0 && drawn == 0
 	isWholeCard := len(device.Tiles) == 0 // the engines' times do not say which tile did the work
-	return hardware.Process{PID: pid, Memory: memory, Graphics: !onlyComputes}, memory > 0 || onlyComputes && isWholeCard
+	uses = memory > 0 || onlyComputes && isWholeCard
+	return hardware.Process{PID: pid, Memory: memory, Graphics: !onlyComputes}, uses
 }
 
 // regionBelongsTo reports whether a memory region, such as "vram", "local1" or "gtt", counts as a device's memory.

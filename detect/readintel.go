@@ -82,8 +82,8 @@ func readIntelCard(root machine.Root, runner *runner, env []string, card machine
 	if render < 0 {
 		return read
 	}
-	question := child.Question{Through: binding.Interface(card.KernelDriver), Library: root.Path(nodes[render]), Env: env}
-	answer, err := runner.ask(card.KernelDriver, question)
+	through, node := binding.Interface(card.KernelDriver), root.Path(nodes[render])
+	answer, err := runner.ask(card.KernelDriver, child.Question{Through: through, Library: node, Env: env})
 	if err != nil {
 		read.failure = card.KernelDriver + " " + err.Error()
 	}

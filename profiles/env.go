@@ -8,6 +8,7 @@ import (
 
 	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/tomlfile"
 	"github.com/accel/accel/internal/variables"
 )
 
@@ -23,7 +24,7 @@ func (p *Profile) setEnv(keys keyTable, raw any) *hint.Error {
 	if !isTable {
 		return hint.Errorf("env must be a table").Hintf(`for example: env = { SYCL_CACHE_PERSISTENT = "1" }`)
 	}
-	for _, name := range sortedKeys(table) {
+	for _, name := range tomlfile.SortedKeys(table) {
 		text, isText := table[name].(string)
 		if keys.looksLikeKey(name, table[name]) {
 			const advice = "move it above the env table"
@@ -48,7 +49,7 @@ func (p *Profile) setEnv(keys keyTable, raw any) *hint.Error {
 // looksLikeKey reports whether a variable's name is that of a profile's key. A name in capitals counts only if the
 // value suits that key too.
 func (t keyTable) looksLikeKey(name string, raw any) bool {
-	key := canonicalKey(name)
+	key := tomlfile.CanonicalKey(name)
 	if name != strings.ToUpper(name) {
 		return slices.Contains(profileKeys(), key)
 	}

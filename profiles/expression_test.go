@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/accel/accel/internal/tomlfile"
 )
 
 func TestExpressions(t *testing.T) {
@@ -61,7 +63,7 @@ func TestProfilesThatDoubleAreRefused(t *testing.T) {
 	for i := 1; i < 60; i++ {
 		text += fmt.Sprintf("[profiles.p%d]\nextends = 'p%d+p%[2]d'\n", i, i-1)
 	}
-	_, err := newSet(nil, []*file{{text: text}})
+	_, err := newSet(nil, []*tomlfile.File{{Text: text}})
 	if err == nil || !strings.Contains(err.Error(), "limit of 1024 terms") {
 		t.Errorf("got %v", err)
 	}

@@ -1,34 +1,23 @@
 package profiles
 
 import (
-	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/BurntSushi/toml"
-
 	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/tomlfile"
 )
 
 const (
-	// fileLimit is some ten thousand profiles.
-	fileLimit = 1 << 20
-	// The TOML decoder's work grows with the square of the nesting. A profile file needs three levels.
-	nestingLimit = 64
+	// ancestorLimit counts the profiles that one extends, directly or not.
+	ancestorLimit = 64
 	// variableLimit is for one profile's env and unset together.
 	variableLimit = 256
 	// fallbackLimit counts the fallbacks of fallbacks too. Each may cost a probe.
 	fallbackLimit = 64
 )
-
-// file is a profile file that is being read.
-type file struct {
-	path string
-	text string
-}
 
 // definition is a profile as one file gives it.
 type definition struct {
@@ -40,30 +29,24 @@ type definition struct {
 	resolved bool
 	// earlier is the definition of the same name that this one replaces, or nil.
 	earlier *definition
-	file    *file
+	file    *tomlfile.File
 	// path and keys are spelt as in the file, to find a fault's line by.
 	path, keys []string
 }
 
-func (s *Set) read(f *file, home string) error {
-	if err := f.checkNesting(); err != nil {
+func (s *Set) read(f *tomlfile.File, home string) error {
+	document, err := f.Decode()
+	if err != nil {
 		return err
 	}
-	var document map[string]any
-	if _, err := toml.Decode(f.text, &document); err != nil {
-		if syntax := (toml.ParseError{}); errors.As(err, &syntax) {
-			return hint.Errorf("%s:%d: %s", f.path, syntax.Position.Line, syntax.Message)
-		}
-		return fmt.Errorf("%s: %w", f.path, err)
-	}
-	for _, key := range sortedKeys(document) {
+	for _, key := range tomlfile.SortedKeys(document) {
 		var fault *hint.Error
 		var list []string
-		switch canonical := canonicalKey(key); canonical {
+		switch canonical := tomlfile.CanonicalKey(key); canonical {
 		case "icd_paths":
 			list, fault = stringList(canonical, document[key])
 			for _, path := range list {
-				s.ICDPaths = append(s.ICDPaths, f.absolute(path, home))
+				s.ICDPaths = append(s.ICDPaths, absolute(f, path, home))
 			}
 		case "skip_drivers":
 			list, fault = stringList(canonical, document[key])
@@ -75,7 +58,7 @@ func (s *Set) read(f *file, home string) error {
 			if !isTable {
 				fault = hint.Errorf("profiles must be a table").Hintf("start each profile with [profiles.NAME]")
 			}
-			for _, name := range sortedKeys(tables) {
+			for _, name := range tomlfile.SortedKeys(tables) {
 				if err := s.define(f, []string{key, name}, tables[name]); err != nil {
 					return err
 				}
@@ -84,17 +67,17 @@ func (s *Set) read(f *file, home string) error {
 			fault = unknownTopKey(key, document[key])
 		}
 		if fault != nil {
-			return f.locate(fault, key)
+			return f.Locate(fault, key)
 		}
 	}
 	return nil
 }
 
 func unknownTopKey(key string, raw any) *hint.Error {
-	if slices.Contains(profileKeys(), canonicalKey(key)) {
+	if slices.Contains(profileKeys(), tomlfile.CanonicalKey(key)) {
 		return hint.Errorf("%s stands outside any profile", key).Hintf("put a line [profiles.NAME] above it")
 	}
-	if _, isTable := raw.(map[string]any); isTable && !strings.HasPrefix(canonicalKey(key), "prof") {
+	if _, isTable := raw.(map[string]any); isTable && !strings.HasPrefix(tomlfile.CanonicalKey(key), "prof") {
 		return hint.Errorf("unknown table [%s]", key).Hintf("a profile starts with [profiles.%s]", key)
 	}
 	return unknown("key", key, []string{"profiles", "icd_paths", "skip_drivers", "graphics"})
@@ -109,7 +92,7 @@ func checkName(name string) *hint.Error {
 }
 
 // define takes the table at path, which is ["profiles", NAME].
-func (s *Set) define(f *file, path []string, raw any) error {
+func (s *Set) define(f *tomlfile.File, path []string, raw any) error {
 	name := path[1]
 	earlier := s.byName[strings.ToLower(name)]
 	table, isTable := raw.(map[string]any)
@@ -121,14 +104,14 @@ func (s *Set) define(f *file, path []string, raw any) error {
 		fault = hint.Errorf("profile %q is defined twice, in different letter case", strings.ToLower(name))
 	}
 	if fault != nil {
-		return f.locate(fault, path...)
+		return f.Locate(fault, path...)
 	}
 
-	d := &definition{earlier: earlier, file: f, path: path, keys: sortedKeys(table)}
-	d.Name, d.File = name, f.path
+	d := &definition{earlier: earlier, file: f, path: path, keys: tomlfile.SortedKeys(table)}
+	d.Name, d.File = name, f.Path
 	for _, key := range d.keys {
 		if fault := d.readKey(s.keys, key, table[key]); fault != nil {
-			return d.locate(fault, canonicalKey(key))
+			return d.locate(fault, tomlfile.CanonicalKey(key))
 		}
 	}
 	if fault := d.checkSharing(); fault != nil {
@@ -140,7 +123,7 @@ func (s *Set) define(f *file, path []string, raw any) error {
 
 // readKey takes one key, as the file spells it.
 func (d *definition) readKey(keys keyTable, spelt string, raw any) (fault *hint.Error) {
-	key := canonicalKey(spelt)
+	key := tomlfile.CanonicalKey(spelt)
 	switch _, isTable := raw.(map[string]any); {
 	case d.spelling(key) != spelt:
 		fault = hint.Errorf("%s is given twice, in different spellings", key)
@@ -180,27 +163,22 @@ func parseParent(raw any) (union, *hint.Error) {
 	return unions[0], nil
 }
 
-func (f *file) absolute(path, home string) string {
+// absolute resolves a path that a file gives.
+func absolute(f *tomlfile.File, path, home string) string {
 	if rest, inHome := strings.CutPrefix(path+"/", "~/"); inHome {
 		return filepath.Join("/", home, rest)
 	}
 	if !filepath.IsAbs(path) {
-		path, _ = filepath.Abs(filepath.Join(filepath.Dir(f.path), path))
+		path, _ = filepath.Abs(filepath.Join(filepath.Dir(f.Path), path))
 	}
 	return path
 }
 
 func (d *definition) locate(fault *hint.Error, key string) *hint.Error {
 	fault.Message = fmt.Sprintf("profile %q: %s", d.Name, fault.Message)
-	return d.file.locate(fault, d.path[0], d.path[1], d.spelling(key))
+	return d.file.Locate(fault, d.path[0], d.path[1], d.spelling(key))
 }
 
 func (d *definition) spelling(canonical string) string {
-	return d.keys[slices.IndexFunc(d.keys, func(key string) bool { return canonicalKey(key) == canonical })]
-}
-
-func sortedKeys[V any](table map[string]V) []string {
-	keys := slices.AppendSeq(make([]string, 0, len(table)), maps.Keys(table))
-	slices.Sort(keys)
-	return keys
+	return d.keys[slices.IndexFunc(d.keys, func(key string) bool { return tomlfile.CanonicalKey(key) == canonical })]
 }

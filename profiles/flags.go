@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/tomlfile"
 )
 
 // Flags holds the command line's changes to a profile.
@@ -52,7 +53,7 @@ func (f Flags) parse(s *Set) (Profile, error) {
 		if !found {
 			return p, hint.Errorf("--match takes KEY=VALUE, not %q", term).Hintf("for example: --match vendor=intel")
 		}
-		key = canonicalKey(key)
+		key = tomlfile.CanonicalKey(key)
 		if row, _ := s.keys.find(key); row == nil && key != "index" {
 			return p, unknown("match key", key, MatchKeys())
 		}

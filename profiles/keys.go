@@ -27,10 +27,6 @@ func profileKeys() []string {
 	return append(keys, "extends", "except", "fallback", "description", "env", "unset")
 }
 
-func canonicalKey(key string) string {
-	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(key)), "-", "_")
-}
-
 func unknown(what, word string, known []string) *hint.Error {
 	return hint.Errorf("unknown %s %q", what, word).Hintf("%s", spell.Advice(word, known))
 }

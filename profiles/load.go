@@ -2,17 +2,12 @@ package profiles
 
 import (
 	_ "embed"
-	"errors"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/accel/accel/internal/environ"
-	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/machine"
-	"github.com/accel/accel/internal/smallfile"
+	"github.com/accel/accel/internal/tomlfile"
 )
 
 // Load reads the built-ins, the system's file, the user's, $ACCEL_PROFILE_FILE and then files. It
@@ -39,27 +34,15 @@ func usualFiles(env environ.List) []string {
 	return paths
 }
 
-func readFiles(optional, named []string) (files []*file, err error) {
+func readFiles(optional, named []string) (files []*tomlfile.File, err error) {
 	for i, path := range slices.Concat(optional, named) {
-		contents, err := smallfile.Read(path, fileLimit)
-		if i < len(optional) && isAbsent(path, err) {
-			continue
+		read, err := tomlfile.Read("profile file", path, i < len(optional))
+		if err != nil {
+			return nil, err
 		}
-		if link := danglingLink(path, err); link != "" {
-			target, _ := os.Readlink(link)
-			if link == path {
-				link = "it"
-			}
-			const format = "cannot read the profile file %s: %s is a link to %s, which is not there"
-			return nil, hint.Errorf(format, path, link, target).
-				Hintf("mend the link, or remove it")
+		if read != nil {
+			files = append(files, read)
 		}
-		if failure := new(fs.PathError); errors.As(err, &failure) {
-			return nil, hint.Errorf("cannot read the profile file %s: %v", path, failure.Err)
-		} else if err != nil {
-			return nil, hint.Errorf("the profile file %v", err)
-		}
-		files = append(files, &file{path: path, text: string(contents)})
 	}
 	return files, nil
 }
@@ -68,37 +51,12 @@ func readFiles(optional, named []string) (files []*file, err error) {
 var builtInProfiles string
 
 // newSet reads the built-in profiles, which have no path, and then the files in order.
-func newSet(env environ.List, files []*file) (*Set, error) {
+func newSet(env environ.List, files []*tomlfile.File) (*Set, error) {
 	set := &Set{keys: matchKeys(), byName: map[string]*definition{}}
-	for _, f := range append([]*file{{text: builtInProfiles}}, files...) {
+	for _, f := range append([]*tomlfile.File{{Text: builtInProfiles}}, files...) {
 		if err := set.read(f, env.Get("HOME")); err != nil {
 			return nil, err
 		}
 	}
 	return set, set.link()
-}
-
-// isAbsent reports whether a file is simply not there. That includes one in another user's home, as after `su`.
-func isAbsent(path string, err error) bool {
-	var failure *fs.PathError
-	if !errors.As(err, &failure) || failure.Op != "stat" || !errors.Is(err, fs.ErrPermission) {
-		return errors.Is(err, syscall.ENOTDIR) || errors.Is(err, fs.ErrNotExist) && danglingLink(path, err) == ""
-	}
-	_, err = os.Lstat(filepath.Dir(path))
-	var config syscall.Stat_t
-	ownsConfigDir := syscall.Stat(filepath.Dir(filepath.Dir(path)), &config) == nil && int(config.Uid) == os.Geteuid()
-	return err != nil && !ownsConfigDir
-}
-
-// danglingLink returns the broken link, if any, that hides a file: the file itself, or one of two directories above.
-func danglingLink(path string, err error) string {
-	for level := 0; level < 3 && errors.Is(err, fs.ErrNotExist); level, path = level+1, filepath.Dir(path) {
-		if info, err := os.Lstat(path); err == nil {
-			if info.Mode()&fs.ModeSymlink != 0 && !machine.Root("").Exists(path) {
-				return path
-			}
-			break
-		}
-	}
-	return ""
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/tomlfile"
 )
 
 // load reads each text as a file of its own, 0.toml first.
@@ -77,7 +78,7 @@ func TestFaultsNameTheirFileLineAndCure(t *testing.T) {
 		{"\xff\xfe[\x00p\x00", `UTF-16`},
 		{"a = " + strings.Repeat("[", 1e5), `nested deeper than the limit`},
 		{strings.Repeat("a.", 1e5) + "a = 1", `nested deeper than the limit`},
-		{strings.Repeat("#\n", fileLimit), `larger than the limit of 1024 KiB`},
+		{strings.Repeat("#\n", tomlfile.SizeLimit), `larger than the limit of 1024 KiB`},
 	} {
 		_, err := load(t, c.text)
 		fault := new(hint.Error)
@@ -232,7 +233,7 @@ func FuzzFile(f *testing.F) {
 	f.Add("icd_paths = ['~']\n[profiles.a]\nextends = 'a'\nenv.X = 1\n[[profiles.b]]")
 	f.Fuzz(func(t *testing.T, text string) {
 		set := &Set{keys: matchKeys(), byName: map[string]*definition{}}
-		err := set.read(&file{path: "fuzz.toml", text: text}, "/home")
+		err := set.read(&tomlfile.File{Path: "fuzz.toml", Text: text}, "/home")
 		if err == nil {
 			err = set.link()
 		}

@@ -98,7 +98,8 @@ func findExcepted(
 	maps.Copy(excepted, outer)
 	for _, part := range parts {
 		numbered := part.numbers != nil
-		found := part.profile.match(inventory, filter{lenient: !numbered && part.profile.Count == 0, counting: numbered})
+		f := filter{lenient: !numbered && part.profile.Count == 0, counting: numbered}
+		found := part.profile.match(inventory, f)
 		if !numbered {
 			found = found.best(part.profile.Count, inventory)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/tomlfile"
 )
 
 // option is one field of Options, with its tags.
@@ -42,7 +43,7 @@ func (o *Options) given() []option {
 
 // ParseOption reads the text that follows the flag of an option, and returns a value for that field of Options.
 func ParseOption(flag, text string) (any, error) {
-	field, _ := new(Options).field(canonicalKey(flag))
+	field, _ := new(Options).field(tomlfile.CanonicalKey(flag))
 	var raw any = text
 	if field.value.Kind() == reflect.Slice {
 		raw = splitList(text)
@@ -53,7 +54,7 @@ func ParseOption(flag, text string) (any, error) {
 	return field.value.Interface(), nil
 }
 
-func (f option) key() string { return canonicalKey(f.tag.Get("name")) }
+func (f option) key() string { return tomlfile.CanonicalKey(f.tag.Get("name")) }
 
 func (f option) words() []string { return strings.Fields(f.tag.Get("words")) }
 
@@ -116,7 +117,7 @@ func parseBackends(raw any) ([]hardware.API, *hint.Error) {
 	}
 	var backends []hardware.API
 	for _, name := range names {
-		word, fault := fixedWord("backend", canonicalKey(name))
+		word, fault := fixedWord("backend", tomlfile.CanonicalKey(name))
 		if fault != nil {
 			return nil, fault
 		}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/internal/tomlfile"
 )
 
 const sharingProfiles = `
@@ -26,7 +27,7 @@ gpu_memory = "1GiB"
 
 func sharingSet(t *testing.T, more string) *Set {
 	t.Helper()
-	set, err := newSet(nil, []*file{{path: "p.toml", text: sharingProfiles + more}})
+	set, err := newSet(nil, []*tomlfile.File{{Path: "p.toml", Text: sharingProfiles + more}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -128,7 +129,7 @@ func TestFaultyShares(t *testing.T) {
 		"gpu_memory = '1G'\nslots = 2": "cannot go together",
 		"extends = 'quarter+booked'":   "disagree on slots and gpu_memory",
 	} {
-		_, err := newSet(nil, []*file{{path: "p.toml", text: sharingProfiles + "[profiles.a]\n" + keys}})
+		_, err := newSet(nil, []*tomlfile.File{{Path: "p.toml", Text: sharingProfiles + "[profiles.a]\n" + keys}})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v", keys, err)
 		}

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/tomlfile"
 )
 
 // Save adds to the user's file a profile that means what an expression and flags mean now. It returns the file's
@@ -50,8 +51,8 @@ func addition(env, paths []string, name, expression string, flags Flags, probe P
 	if err != nil {
 		return "", "", err
 	}
-	if len(files) == 0 || files[len(files)-1].path != paths[1] {
-		files = append(files, &file{path: paths[1]})
+	if len(files) == 0 || files[len(files)-1].Path != paths[1] {
+		files = append(files, &tomlfile.File{Path: paths[1]})
 	}
 	users := files[len(files)-1]
 	set, err := newSet(env, files)
@@ -59,19 +60,19 @@ func addition(env, paths []string, name, expression string, flags Flags, probe P
 		return "", "", err
 	}
 	if d := set.byName[strings.ToLower(name)]; d != nil && d.file == users {
-		return "", "", hint.Errorf("%s has a profile %q already", users.path, d.Name).
+		return "", "", hint.Errorf("%s has a profile %q already", users.Path, d.Name).
 			Hintf("choose another name, or edit the file")
 	}
 	if added, err = (&draft{set: set, name: name, probe: probe}).write(expression, flags); err != nil {
 		return "", "", err
 	}
-	tail = breaksAfter(users.text) + added
-	if strings.Contains(users.text, "\r\n") {
+	tail = breaksAfter(users.Text) + added
+	if strings.Contains(users.Text, "\r\n") {
 		tail = strings.ReplaceAll(tail, "\n", "\r\n")
 	}
-	users.text += tail
-	if len(users.text) > fileLimit {
-		return "", "", hint.Errorf("%s would be larger than the limit of %d KiB", users.path, fileLimit>>10)
+	users.Text += tail
+	if len(users.Text) > tomlfile.SizeLimit {
+		return "", "", hint.Errorf("%s would be larger than the limit of %d KiB", users.Path, tomlfile.SizeLimit>>10)
 	}
 	if _, err := newSet(env, files); err != nil {
 		return "", "", hint.Errorf("with that profile the file would not load: %v", err)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/spell"
+	"github.com/accel/accel/internal/tomlfile"
 )
 
 // Set holds every profile that is defined, and the settings of their files.
@@ -64,9 +65,9 @@ func (s *Set) resolve(d *definition, children []*definition) (Profile, *hint.Err
 		var parent Profile
 		parent, fault = compose(d.extends, find)
 		profile = d.extending(parent)
-		if fault == nil && (profile.ancestors > nestingLimit || len(profile.Env) > variableLimit) {
+		if fault == nil && (profile.ancestors > ancestorLimit || len(profile.Env) > variableLimit) {
 			const format = "it inherits past the limit of %d profiles or %d variables"
-			fault = hint.Errorf(format, nestingLimit, variableLimit)
+			fault = hint.Errorf(format, ancestorLimit, variableLimit)
 		}
 	}
 	if fault == nil && d.excepts != nil {
@@ -127,7 +128,7 @@ func (d *definition) checkChain(key string, passed []*definition) *hint.Error {
 	return hint.Errorf("%s goes round in a cycle: %s -> %s", key, strings.Join(names, " -> "), d.Name)
 }
 
-func (s *Set) names() []string { return sortedKeys(s.byName) }
+func (s *Set) names() []string { return tomlfile.SortedKeys(s.byName) }
 
 func (s *Set) unknownProfile(name string) *hint.Error {
 	fault := hint.Errorf("unknown profile %q", name)

@@ -1,4 +1,4 @@
-package profiles
+package tomlfile
 
 import (
 	"strings"
@@ -7,15 +7,15 @@ import (
 )
 
 // checkNesting counts the open brackets, and the dots in a key, outside comments and strings.
-func (f *file) checkNesting() error {
+func (f *File) checkNesting() error {
 	depth, dots := 0, 0
-	for i := 0; i < len(f.text); i++ {
-		switch f.text[i] {
+	for i := 0; i < len(f.Text); i++ {
+		switch f.Text[i] {
 		case '#':
-			comment, _, _ := strings.Cut(f.text[i:], "\n")
+			comment, _, _ := strings.Cut(f.Text[i:], "\n")
 			i += len(comment) - 1
 		case '"', '\'':
-			i += stringLength(f.text[i:]) - 1
+			i += stringLength(f.Text[i:]) - 1
 		case '[', '{':
 			depth++
 		case ']', '}':
@@ -26,8 +26,8 @@ func (f *file) checkNesting() error {
 			dots = 0
 		}
 		if depth > nestingLimit || dots > nestingLimit {
-			line := 1 + strings.Count(f.text[:i], "\n")
-			return hint.Errorf("%s:%d: nested deeper than the limit of %d levels", f.path, line, nestingLimit)
+			line := 1 + strings.Count(f.Text[:i], "\n")
+			return hint.Errorf("%s:%d: nested deeper than the limit of %d levels", f.Path, line, nestingLimit)
 		}
 	}
 	return nil

@@ -1,4 +1,4 @@
-package profiles
+package tomlfile
 
 import (
 	"errors"
@@ -10,10 +10,10 @@ import (
 	"github.com/accel/accel/internal/hint"
 )
 
-// locate puts before a fault the file's name and the line of the key at path.
-func (f *file) locate(fault *hint.Error, path ...string) *hint.Error {
-	place := f.path
-	if line := lineOf(f.text, path); line > 0 {
+// Locate puts before a fault the file's name and the line of the key at path.
+func (f *File) Locate(fault *hint.Error, path ...string) *hint.Error {
+	place := f.Path
+	if line := lineOf(f.Text, path); line > 0 {
 		place = fmt.Sprintf("%s:%d", place, line)
 	}
 	fault.Message = place + ": " + fault.Message

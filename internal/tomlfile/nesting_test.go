@@ -1,4 +1,4 @@
-package profiles
+package tomlfile
 
 import (
 	"strings"
@@ -14,7 +14,7 @@ func TestNestingIsCountedOutsideCommentsAndStrings(t *testing.T) {
 		"a = " + open: true, "# it's\na = " + open: true, `a = ['\', ` + open: true, `a = ["""x"""", ` + open: true,
 		"a = [" + strings.Repeat(`"]", [`, 100): true, strings.Repeat(`",".`, 100): true,
 	} {
-		if err := (&file{text: text}).checkNesting(); (err != nil) != deep {
+		if err := (&File{Text: text}).checkNesting(); (err != nil) != deep {
 			t.Errorf("%.30q: %v", text, err)
 		}
 	}
