@@ -39,7 +39,7 @@ func (h *Host) tryChain(j job, attempt attemptFunc, unasked []hardware.DriverKin
 			start.probe.Unasked, start.probe.Refresh = unasked, refresh
 			inventory = h.Probe(start.probe)
 		}
-		start.Selection = profiles.Match(profile, inventory)
+		start.Selection = profiles.Match(profile.ForProgram(start.Target.GraphicsOnly), inventory)
 
 		var err error
 		if launch, err = h.attemptOnCurrentDevices(start, attempt); err == nil {

@@ -15,6 +15,8 @@ type filter struct {
 	// lenient lets through the devices that a profile must otherwise ask for: emulators, and those that only Vulkan
 	// reaches. The terms of "except" are matched so.
 	lenient bool
+	// graphicsOnly lets through the devices that only Vulkan reaches.
+	graphicsOnly bool
 	// counting lets through the devices that are out of service, since those keep their numbers.
 	counting bool
 }
@@ -35,7 +37,7 @@ func (f filter) apply(inventory *hardware.Inventory) matches {
 // judge returns the compute routes of a device that passes, or why it does not.
 func (f filter) judge(device hardware.Device, drivers []hardware.Driver) ([]hardware.Route, verdict) {
 	compute := device.ComputeRoutes()
-	wantsVulkan := f.lenient || asks(f.conditions, "require", "vulkan")
+	wantsVulkan := f.lenient || f.graphicsOnly || asks(f.conditions, "require", "vulkan")
 	onlyGraphics := len(compute) == 0 && len(device.Routes) > 0 && device.Type != hardware.CPU
 
 	candidates := compute

@@ -12,7 +12,7 @@ import (
 // Match keeps every device that the profile describes. It does not apply the profile's count, which comes later,
 // after busy devices are removed.
 func Match(profile Profile, inventory *hardware.Inventory) Selection {
-	found := profile.match(inventory, filter{backends: profile.Backends()})
+	found := profile.match(inventory, filter{backends: profile.Backends(), graphicsOnly: profile.graphicsOnly})
 	if refusal := profile.namedOutOfService(inventory); refusal != "" {
 		found.kept, found.lacking = nil, refusal
 	}

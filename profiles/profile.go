@@ -31,10 +31,20 @@ type Profile struct {
 	warnings []string
 	// ancestors counts the profiles that it extends, directly or not.
 	ancestors int
+	// graphicsOnly means that the program needs no compute driver.
+	graphicsOnly bool
 	// flagWords is what the command line added, for messages.
 	flagWords []string
 	// typedNumbers means that the command line names, by number, cards that are all for one process.
 	typedNumbers bool
+}
+
+// ForProgram returns the profile for a program that may need only graphics or video. Such a program can have a GPU
+// without a compute driver, unless graphics is off. That GPU takes no number, so gpu:1 is the same for all programs.
+func (p Profile) ForProgram(graphicsOnly bool) Profile {
+	mode, _ := p.GraphicsMode()
+	p.graphicsOnly = graphicsOnly && mode != "off"
+	return p
 }
 
 // Title names the profile, and what was added to it, for a message.

@@ -22,7 +22,7 @@ type unseen struct {
 // file is its .icd file, if it has one.
 func (p Profile) CouldUse(kind hardware.DriverKind, file string) bool {
 	driver := hardware.DriverOf(kind)
-	if driver.Graphics && !p.Asks("require", "vulkan") {
+	if driver.Graphics && !p.graphicsOnly && !p.Asks("require", "vulkan") {
 		return false
 	}
 	if driver.Emulator {

@@ -96,3 +96,13 @@ func TestProfileThatSYCLCannotReachIsPassedOver(t *testing.T) {
 	}
 	m.expectMessage(125, []string{"would do: " + arc + ", " + igpu}, "accel", "run", "gpu", program)
 }
+
+func TestRayTakesNoNPUForATPU(t *testing.T) {
+	t.Parallel()
+	script, _ := filepath.Abs("programs/ray_gpus.py")
+	ray := []string{installed(t, "ray/bin/python"), script, "npu=1"}
+	m := newMachine(t, "nvidia")
+	m.apply("node", "dev/accel/accel0")
+	m.expect("1", ray...)
+	m.expect("0", append([]string{"accel", "run", "nvidia"}, ray...)...)
+}

@@ -43,6 +43,10 @@ func printPlan(out *ui.Printer, launch launcher.Launch) {
 	for _, note := range report.Unheld {
 		facts = append(facts, []string{"", note})
 	}
+	if nodes := launch.Plan.OtherVideoNodes; len(nodes) > 0 {
+		note := "VA-API and QSV can still open " + strings.Join(nodes, ", ") + ": give the program {render_node}"
+		facts = append(facts, []string{"video", note})
+	}
 	out.Rows("", facts)
 
 	out.Linef("")

@@ -46,9 +46,9 @@ func stackedAMDMasks(f Facts) []Finding {
 			Evidence: "it counts from 0 among those that " + mask.ROCR + " leaves",
 		}
 		switch {
-		case !f.Env.Has(name), hidesOnPurpose(value) && name == mask.CUDA:
+		case !f.Env.Has(name), f.hidesOnPurpose(value) && name == mask.CUDA:
 			continue
-		case hidesOnPurpose(value):
+		case f.hidesOnPurpose(value):
 			finding.Rule = "mask-hides-all"
 			finding.Severity = Warning
 		case len(view) >= named:

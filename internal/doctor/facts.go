@@ -12,6 +12,7 @@ import (
 	"github.com/accel/accel/internal/linker"
 	"github.com/accel/accel/internal/machine"
 	"github.com/accel/accel/internal/mask"
+	"github.com/accel/accel/internal/origin"
 	"github.com/accel/accel/internal/privatedir"
 	"github.com/accel/accel/internal/program"
 	"github.com/accel/accel/internal/variables"
@@ -126,10 +127,8 @@ func (f *Facts) gatherSystem(root machine.Root) {
 			f.container = name + " is set"
 		}
 	}
-	for _, name := range []string{"PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID", "SLURM_JOB_ID"} {
-		if f.Env.Has(name) {
-			f.job = name + " is set"
-		}
+	if name := origin.JobVariable(f.Env); name != "" {
+		f.job = name + " is set"
 	}
 	f.gatherWSL(root)
 	for line := range strings.Lines(root.Text("/etc/os-release")) {

@@ -41,7 +41,7 @@ func (f Facts) jobLacksGranted(family hardware.Family) bool {
 		return f.Env.Has("SLURM_GPUS_ON_NODE") && !f.listsGPU() && !slices.ContainsFunc(variables.Masks(), f.Env.Has)
 	}
 	return slices.ContainsFunc(masks, func(name string) bool {
-		return !hidesOnPurpose(f.Env.Get(name)) && !f.copiedForAnotherVendor(name, own)
+		return !f.hidesOnPurpose(f.Env.Get(name)) && !f.copiedForAnotherVendor(name, own)
 	})
 }
 

@@ -42,11 +42,10 @@ func malformedIntelMask(f Facts) []Finding {
 		Severity: Warning,
 		Message:  f.setting(mask.Intel) + " would abort Intel's GPU driver",
 		Evidence: "it takes only numbers, as in 0,1 or 0.1",
-		Fix:      "unset " + mask.Intel,
+		Fix:      f.unmask(mask.Intel, 0),
 	}
 	if slices.Contains(f.Inventory.Vendors, pciid.Intel) {
 		finding.Severity = Error
-		finding.Fix = f.unmask(mask.Intel, 0)
 		finding.affects = []hardware.DriverKind{hardware.IntelGPU}
 	}
 	return []Finding{finding}

@@ -61,13 +61,17 @@ func (f Facts) parsedMasks() []parsedMask {
 	if !f.Env.Has(mask.ROCR) {
 		parsedMasks = append(parsedMasks, f.readAMD(mask.HIP), f.readAMD(mask.Ordinal))
 	}
-	if !f.Env.Has(mask.ROCR) && !f.Env.Has(mask.HIP) && !f.hasNVIDIA() && !hidesOnPurpose(f.Env.Get(mask.CUDA)) {
+	if !f.Env.Has(mask.ROCR) && !f.Env.Has(mask.HIP) && !f.hasNVIDIA() && !f.hidesOnPurpose(f.Env.Get(mask.CUDA)) {
 		parsedMasks = append(parsedMasks, f.readAMD(mask.CUDA))
 	}
 	return slices.DeleteFunc(parsedMasks, func(r parsedMask) bool { return !f.Env.Has(r.name) || r.present == 0 })
 }
 
-func hidesOnPurpose(value string) bool {
+func (f Facts) hidesOnPurpose(value string) bool {
+	// For a job without GPUs, a site may have its scheduler write any word. HTCondor's default is 10000.
+	if f.job != "" && (mask.NamesNothing(value) || !strings.ContainsAny(value, "0123456789") || value == "10000") {
+		return true
+	}
 	return slices.Contains([]string{"", "-1", mask.Nothing, "NoDevFiles"}, value) // the last is an older Slurm's
 }
 
@@ -79,7 +83,7 @@ func masksOutOfRange(f Facts) []Finding {
 	for _, r := range f.parsedMasks() {
 		finding := Finding{Fix: f.unmask(r.name, r.present), affects: []hardware.DriverKind{r.kind}}
 		switch {
-		case hidesOnPurpose(f.Env.Get(r.name)):
+		case f.hidesOnPurpose(f.Env.Get(r.name)):
 			finding.Rule = "mask-hides-all"
 			finding.Severity = Warning
 			finding.Message = fmt.Sprintf("%s hides every %s device", f.setting(r.name), r.kind)

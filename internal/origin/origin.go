@@ -1,4 +1,5 @@
-// Package origin knows what came before this process: an earlier accel, whose work it undoes, and the scheduler's job.
+// Package origin knows what came before this process: an earlier accel, whose work it undoes, the scheduler's job,
+// and the display.
 package origin
 
 import (
@@ -6,8 +7,10 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/machine"
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/variables"
@@ -24,15 +27,22 @@ type Origin struct {
 	carried []string
 	// UnderPBS means that PBS is installed, whose cgroup hook writes an empty mask for a job without GPUs.
 	UnderPBS bool
+	// HasNPUNodes means that the kernel has made the directory for the nodes of NPUs and their kin.
+	HasNPUNodes bool
+	// displayCards lists the GPUs that drive a screen. It reads sysfs once, and only if it is called.
+	displayCards func() []string
 }
 
 // Restore undoes each change that an earlier accel recorded and that nobody has changed since.
 func Restore(env []string, host string) Origin {
 	current := environ.List(env)
+	root := machine.RootOf(current)
 	pbsConf := cmp.Or(current.Get("PBS_CONF_FILE"), "/etc/pbs.conf")
 	origin := Origin{
 		current: current, original: current.Without(variables.Saved), host: host, location: locationOf(current, host),
-		UnderPBS: current.Has("PBS_JOBID") || machine.RootOf(current).Exists(pbsConf),
+		UnderPBS:     current.Has("PBS_JOBID") || root.Exists(pbsConf),
+		HasNPUNodes:  hasAccelDirectory(root),
+		displayCards: sync.OnceValue(func() []string { return displayCards(root) }),
 	}
 	if !current.Has(variables.Saved) {
 		return origin
@@ -159,4 +169,10 @@ func (o Origin) masksOrderedBy(edits []environ.Edit) []environ.Edit {
 		}
 	}
 	return kept
+}
+
+func hasAccelDirectory(root machine.Root) bool {
+	return slices.ContainsFunc(hardware.OwnNodePatterns(), func(pattern hardware.NodePattern) bool {
+		return pattern.Class == "accel" && root.Exists(pattern.Dir())
+	})
 }

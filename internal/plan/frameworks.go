@@ -17,6 +17,14 @@ func (p *planner) steerJAX() {
 	}
 }
 
+// steerRay tells Ray that there is no TPU. It takes the directory of an NPU's node for one, and since it keeps only one
+// kind of accelerator, it may then lose the GPUs.
+func (p *planner) steerRay() {
+	if p.request.Origin.HasNPUNodes {
+		p.setDefault(variables.TPUChips, "", "keeps Ray from taking an NPU for a TPU")
+	}
+}
+
 // stopPreallocation keeps JAX and TensorFlow from taking most of a shared device's memory at start-up. It sets no
 // fraction: JAX has two names for that, and falls back on the CPU if a script sets the other.
 func (p *planner) stopPreallocation() {

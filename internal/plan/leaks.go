@@ -13,7 +13,7 @@ import (
 // checkLeaks judges what the controls have left. A route of an unwanted device is a refusal, but for
 // the exceptions here, each of which the user is told of.
 func (p *planner) checkLeaks() error {
-	if err := p.judgeGraphics(); err != nil {
+	if err := p.checkGraphics(); err != nil {
 		return err
 	}
 	var leaks []VisibleRoute

@@ -2,76 +2,107 @@ package plan
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/hardware"
-	"github.com/accel/accel/internal/pciid"
 	"github.com/accel/accel/internal/variables"
 )
 
-// steerOpenGL lists the chosen devices' EGL vendors, and makes the first of those devices the default. Nothing hides one of
-// a vendor's devices, or a vendor from GLX.
+const glxVendor = "__GLX_VENDOR_LIBRARY_NAME"
+
+// steerOpenGL lists the chosen devices' EGL vendors, and makes the first of those devices the default. Nothing hides
+// one of a vendor's devices, or a vendor from GLX.
 func (c control) steerOpenGL() error {
-	for _, edit := range c.graphics.openGLEdits() {
+	g := c.graphics
+	for _, edit := range g.openGLEdits() {
 		c.edit(edit)
 	}
-	c.hide(func(s VisibleRoute) bool {
-		return c.graphics.steersGL && !slices.ContainsFunc(c.graphics.egl, sameDriver(s.Route))
-	})
+	c.explainRobosuite()
+	c.hide(func(s VisibleRoute) bool { return g.steersGL && !slices.ContainsFunc(g.egl, sameDriver(s.Route)) })
 	return nil
+}
+
+// displayCards lists the addresses of the GPUs that draw a local display's windows unless told otherwise. Where the
+// kernel does not say, that is taken to be the integrated GPU.
+func (g graphics) displayCards() []string {
+	cards := g.display.Cards
+	for _, device := range g.inventory.Devices {
+		if g.display.Local && len(cards) == 0 && device.IsRealGPU() && device.Integrated {
+			cards = []string{device.PCI}
+		}
+	}
+	return cards
+}
+
+// displayIsChosen reports whether windows are drawn by a chosen GPU as it is.
+func (g graphics) displayIsChosen() bool {
+	isUnchosen := func(address string) bool {
+		return !slices.ContainsFunc(g.egl, func(s VisibleRoute) bool { return isOnGPU(s) && s.Device.PCI == address })
+	}
+	cards := g.displayCards()
+	return len(cards) > 0 && !slices.ContainsFunc(cards, isUnchosen)
+}
+
+// movesWindows reports whether a chosen GPU is to draw for a display that another GPU drives.
+func (g graphics) movesWindows() bool {
+	if !g.display.Local || len(g.egl) == 0 || !isOnGPU(g.egl[0]) || g.displayIsChosen() {
+		return false
+	}
+	// A display that no GPU drives, such as Xvfb's, does no harm to Mesa. NVIDIA's GLX may fail on it.
+	return len(g.displayCards()) > 0 || !isNVIDIAGraphics(g.egl[0].Route)
 }
 
 func (g graphics) openGLEdits() []environ.Edit {
 	if !g.steersGL {
-		return nil
+		return slices.Concat(g.stayOnDisplayEdits(), g.indexEditsBesideWindows())
 	}
-	edits := []environ.Edit{{Name: variables.EGLVendors, Value: g.manifests(g.egl), Reason: "loads only the chosen devices' EGL vendors"}}
-	if len(g.egl) == 0 {
-		return g.replacing(variables.OpenGL, edits)
-	}
-	set := func(name, value, reason string) {
-		edits = append(edits, environ.Edit{Name: name, Value: value, Reason: reason})
-	}
-	const glxVendor = "__GLX_VENDOR_LIBRARY_NAME"
-	switch lead := g.egl[0]; {
-	case lead.Device.Type == hardware.CPU:
-		set(glxVendor, "mesa", "has GLX use Mesa")
-		set("LIBGL_ALWAYS_SOFTWARE", "1", "has Mesa draw on the CPU")
-	case !isNVIDIAs(lead):
-		set(glxVendor, "mesa", "has GLX use Mesa")
-		if tag := g.primeTag(lead); tag != "" {
-			set(variables.Prime, tag, "makes the chosen GPU Mesa's default")
-		}
-	case g.strict: // not otherwise, since the program may start an X server that NVIDIA's GLX cannot draw on
-		set(glxVendor, "nvidia", "has GLX use NVIDIA's driver")
-		if g.display {
-			set("__NV_PRIME_RENDER_OFFLOAD", "1", "has it draw for a display that another GPU drives")
-		}
-	}
-	// Programs without a window take a place in EGL's list. The user's own stands while it is that of a chosen device.
-	needed := slices.ContainsFunc(g.surplus(g.egl), func(s VisibleRoute) bool { return s.Device.Type != hardware.CPU })
-	for _, name := range []string{"MUJOCO_EGL_DEVICE_ID", "EGL_DEVICE_ID", "EGL_VISIBLE_DEVICES"} {
-		own := slices.ContainsFunc(g.egl, func(s VisibleRoute) bool {
-			return sameDriver(g.egl[0].Route)(s) && strconv.Itoa(s.Route.Index) == g.env.Get(name)
-		})
-		if own {
-			set(name, g.env.Get(name), "it names a chosen device")
-		} else if needed {
-			set(name, strconv.Itoa(g.egl[0].Route.Index), "is the chosen device's place in EGL's list")
-		}
+	vendors := manifestList(g.manifests(g.egl))
+	edits := []environ.Edit{setting(variables.EGLVendors, vendors, "loads only the chosen devices' EGL vendors")}
+	if len(g.egl) > 0 {
+		edits = slices.Concat(edits, g.defaultDeviceEdits(g.egl[0]), g.indexEdits(g.egl[0], g.surplus(g.egl)))
 	}
 	return g.replacing(variables.OpenGL, edits)
 }
 
-func isNVIDIAs(sight VisibleRoute) bool {
-	return sight.Route.Driver != hardware.MesaGL && sight.Route.VendorID == pciid.NVIDIA && sight.Route.UUID != "" ||
-		sight.Route.Driver == hardware.NVIDIAGraphics
+// defaultDeviceEdits make a device OpenGL's default.
+func (g graphics) defaultDeviceEdits(first VisibleRoute) []environ.Edit {
+	if isNVIDIAGraphics(first.Route) {
+		return g.nvidiaDefaultEdits()
+	}
+	edits := []environ.Edit{setting(glxVendor, "mesa", "has GLX use Mesa")}
+	if !isOnGPU(first) {
+		return append(edits, setting("LIBGL_ALWAYS_SOFTWARE", "1", "has Mesa draw on the CPU"))
+	}
+	if tag := primeTag(first.Device); tag != "" {
+		edits = append(edits, setting(variables.Prime, tag, "makes the chosen GPU Mesa's default"))
+	}
+	return edits
 }
 
-// unheldInOpenGL says why the default device may not be a chosen one, or is "".
-func (p *planner) unheldInOpenGL() string {
+// stayOnDisplayEdits remove the variables, as from prime-run, that would move windows from the display's own GPU to
+// one that may not be chosen.
+func (g graphics) stayOnDisplayEdits() (edits []environ.Edit) {
+	if !g.displayIsChosen() || !g.mayDrawElsewhere() {
+		return nil
+	}
+	for _, name := range variables.All().Names(variables.OpenGL) {
+		movesWindows := !slices.Contains(eglIndexVariables, name) && !strings.HasPrefix(name, "__EGL")
+		if movesWindows && g.env.Has(name) {
+			edits = append(edits, removal(name, "it would move windows from the chosen GPU, which drives the display"))
+		}
+	}
+	return edits
+}
+
+// mayDrawElsewhere reports whether the machine has a GPU that is not chosen, even one whose driver was not asked.
+func (g graphics) mayDrawElsewhere() bool {
+	isOther := func(device hardware.Device) bool { return device.IsRealGPU() && !g.chosen(device.ID) }
+	return slices.ContainsFunc(g.inventory.Devices, isOther) || len(otherRenderNodes(g.request.Selection)) > 0
+}
+
+// openGLLeak says why the default device may not be a chosen one, or is "".
+func (p *planner) openGLLeak() string {
 	g := p.graphics
 	var others []string
 	for _, device := range p.devices {
@@ -79,18 +110,18 @@ func (p *planner) unheldInOpenGL() string {
 			others = append(others, device.Label())
 		}
 	}
+	mayUse := "OpenGL may use " + strings.Join(others, ", ")
 	switch {
-	case len(others) == 0:
-	case !g.steersGL && g.display:
-		return "OpenGL may use " + strings.Join(others, ", ") + ": with a display, it is left alone"
-	case len(g.egl) == 0 && (g.display || !g.steersGL):
-		return "OpenGL may use " + strings.Join(others, ", ") + ": no chosen device can serve it"
-	case len(g.egl) > 0 && isNVIDIAs(g.egl[0]):
-		for _, s := range p.Visible {
-			if sameDriver(g.egl[0].Route)(s) && s.Route.Index == 0 && !p.chosen(s.Device.ID) {
-				return "OpenGL defaults to " + s.Device.Label() + ": no variable moves NVIDIA's default among its cards"
-			}
-		}
+	case len(others) == 0 || g.displayIsChosen() && !g.steersGL:
+		return ""
+	case len(g.egl) == 0 && (g.display.Present || !g.steersGL):
+		return mayUse + ": no chosen device can serve it"
+	case len(g.egl) == 0:
+		return ""
+	case g.steersGL:
+		return p.nvidiaDefaultLeak()
+	case !g.display.Local:
+		return mayUse + ": the windows of a remote display are left alone"
 	}
-	return ""
+	return mayUse + ": no chosen GPU can draw for this display, so windows are left alone"
 }

@@ -24,7 +24,7 @@ type Request struct {
 	// Sealed means that a seal will deny the program some nodes.
 	Sealed bool
 
-	vulkan vulkanVerdict
+	vulkan vulkanTrial
 }
 
 // Plan is how to start a program on a selection. Until Prepare, its environment hides all of OpenCL.
@@ -38,6 +38,10 @@ type Plan struct {
 	Warnings []string
 	// Unrestricted names what is not restricted to the selection, such as "Vulkan". Caveats says what comes of that.
 	Unrestricted, Caveats []string
+
+	// OtherVideoNodes lists the render nodes of the GPUs that were not chosen, which video programs can still open.
+	// It is empty under a seal.
+	OtherVideoNodes []string
 
 	// probed is the original environment with the profile's own variables.
 	probed environ.List
@@ -55,7 +59,7 @@ type VisibleRoute struct {
 	SYCL bool
 }
 
-// Make reads no file and asks no driver. It fails where no environment would show the program
+// Make asks no driver and writes no file. It fails where no environment would show the program
 // exactly the selection.
 func Make(request Request) (*Plan, error) {
 	p := newPlanner(request)
@@ -69,7 +73,11 @@ func Make(request Request) (*Plan, error) {
 	if err := p.steerSYCL(); err != nil {
 		return nil, err
 	}
+	if err := p.planVideo(); err != nil {
+		return nil, err
+	}
 	p.steerJAX()
+	p.steerRay()
 	p.stopPreallocation()
 	p.planSealedMPI()
 	p.planFP64()

@@ -56,12 +56,12 @@ func newPlanner(request Request) *planner {
 }
 
 func (p *planner) set(name, value, reason string) {
-	p.edit(environ.Edit{Name: name, Value: value, Reason: reason})
+	p.edit(setting(name, value, reason))
 }
 
 func (p *planner) unset(reason string, names ...string) {
 	for _, name := range names {
-		p.edit(environ.Edit{Name: name, Unset: true, Reason: reason})
+		p.edit(removal(name, reason))
 	}
 }
 
@@ -111,9 +111,8 @@ func (p *planner) vendorPresent(id uint32) bool {
 
 func (p *planner) warnOfFailedDrivers() {
 	var failures []string
-	mode, _ := p.profile.GraphicsMode()
 	for _, problem := range p.request.Selection.Inventory.Problems {
-		noticed := problem.API == hardware.Vulkan && p.request.Target.LinksVulkan && mode != "off" ||
+		noticed := problem.API == hardware.Vulkan && p.request.Target.LinksVulkan && !p.graphics.off ||
 			problem.API.IsGraphics() && p.graphics.strict
 		if noticed || p.profile.CouldUse(problem.Kind, problem.Source) {
 			failures = append(failures, problem.Source+" "+problem.Cause)

@@ -11,75 +11,97 @@ import (
 	"github.com/accel/accel/internal/variables"
 )
 
-// steerVulkan lists the chosen devices' drivers. Where one shows more, it adds the way that the loader has confirmed.
+// steerVulkan lists the chosen devices' drivers. Where one of those shows more, it adds the filter that was confirmed.
 func (c control) steerVulkan() error {
-	g, verdict := c.graphics, c.request.vulkan
+	g, trial := c.graphics, c.request.vulkan
 	if !g.steersVulkan {
-		if mode, _ := c.profile.GraphicsMode(); mode != "off" && c.unheldInVulkan() != "" {
+		if !g.off && c.vulkanLeak() != "" {
 			c.set(variables.GGMLDevices, "", "keeps llama.cpp and ollama from the GPUs that Vulkan still shows")
 		}
 		return nil
 	}
-	splits := len(g.surplus(g.vulkan)) > 0
-	if splits && verdict.edits == nil {
-		verdict.edits = g.ordering()
+	showsMore := len(g.surplus(g.vulkan)) > 0
+	if showsMore && trial.filter == nil {
+		trial.filter = g.ordering()
 	}
-	for _, edit := range g.vulkanEdits(verdict.edits) {
+	for _, edit := range g.vulkanEdits(trial.filter) {
 		c.edit(edit)
 	}
 	c.hide(func(s VisibleRoute) bool {
-		return !slices.ContainsFunc(g.vulkan, sameDriver(s.Route)) || verdict.exact && !slices.ContainsFunc(g.vulkan, sameEntry(s.Route))
+		if trial.exact {
+			return !slices.ContainsFunc(g.vulkan, sameEntry(s.Route))
+		}
+		return !slices.ContainsFunc(g.vulkan, sameDriver(s.Route))
 	})
-	if !splits || verdict.exact {
+	if !showsMore || trial.exact {
 		return nil
 	}
-	if verdict.listed {
-		c.set(variables.GGMLDevices, verdict.places, "holds llama.cpp and ollama to the chosen GPUs, among all that Vulkan shows")
+	if trial.listed {
+		c.set(variables.GGMLDevices, trial.indices, "restricts llama.cpp and ollama to the chosen GPUs")
 	}
 	if uuid := g.vulkan[0].Route.UUID; len(g.vulkan) == 1 && uuid != "" {
-		c.set("DXVK_FILTER_DEVICE_UUID", strings.ReplaceAll(uuid, "-", ""), "holds DXVK to the chosen GPU")
+		c.set("DXVK_FILTER_DEVICE_UUID", strings.ReplaceAll(uuid, "-", ""), "restricts DXVK to the chosen GPU")
 	}
 	return nil
 }
 
-// vulkanEdits completes a way's edits with those that every way shares.
-func (g graphics) vulkanEdits(way []environ.Edit) []environ.Edit {
-	files := g.manifests(g.vulkan)
+// vulkanEdits completes a filter with the edits that every filter needs.
+func (g graphics) vulkanEdits(filter []environ.Edit) []environ.Edit {
+	files := manifestList(g.manifests(g.vulkan))
 	edits := append([]environ.Edit{
-		{Name: variables.VulkanDrivers, Value: files, Reason: "loads only the chosen devices' Vulkan drivers"},
-		{Name: variables.VulkanDriversOld, Value: files, Reason: "says the same to older loaders"},
-	}, way...)
-	if dirs := withoutSettings(g.env.Get(configDirs)); dirs != g.env.Get(configDirs) && !environ.Touches(edits, configDirs) {
-		edits = append(edits, environ.Edit{Name: configDirs, Value: dirs, Unset: dirs == "", Reason: "leaves out an earlier accel's loader settings"})
+		setting(variables.VulkanDrivers, files, "loads only the chosen devices' Vulkan drivers"),
+		setting(variables.VulkanDriversOld, files, "says the same to older loaders"),
+	}, filter...)
+	inherited := g.env.Get(configDirs)
+	if dirs := withoutSettings(inherited); dirs != inherited && !environ.Touches(edits, configDirs) {
+		edits = append(edits, settingOrRemoval(configDirs, dirs, "leaves out an earlier accel's loader settings"))
 	}
-	// Mesa's layer reads DRI_PRIME too. With no GPU to choose among it can do no harm, and a window may depend on it.
-	prime, inherited := g.env.Lookup(variables.Prime)
-	harmless := g.display && len(way) == 0 && !strings.HasSuffix(prime, "!")
-	if inherited && !harmless && !g.steersGL && !environ.Touches(edits, variables.Prime) {
-		tag := ""
-		if g.display && len(g.vulkan) > 0 {
-			tag = g.primeTag(g.vulkan[0])
-		}
-		edits = append(edits, environ.Edit{Name: variables.Prime, Value: tag, Unset: tag == "", Reason: "it would contradict the plan in Vulkan"})
-	}
-	setsPrime := slices.ContainsFunc(slices.Concat(edits, g.openGLEdits()), func(e environ.Edit) bool { return e.Name == variables.Prime && !e.Unset })
-	if setsPrime && len(g.vulkan) > 0 && !environ.Touches(way, variables.Prime) && !environ.Touches(way, mesaSelect) {
-		edits = append(edits, environ.Edit{Name: mesaSelect, Value: model(g.vulkan[0]), Reason: "overrules DRI_PRIME, which Mesa's layer 22 misreads"})
-	}
-	return g.replacing(variables.Vulkan, edits)
+	return g.replacing(variables.Vulkan, append(edits, g.primeEdits(filter)...))
 }
 
-func (p *planner) unheldInVulkan() string {
+// primeEdits keep DRI_PRIME, which Mesa's Vulkan layer reads too, from choosing another device than the filter does.
+func (g graphics) primeEdits(filter []environ.Edit) (edits []environ.Edit) {
+	if environ.Touches(filter, variables.Prime) {
+		return nil
+	}
+	openGL := g.openGLEdits()
+	prime, inherited := g.env.Lookup(variables.Prime)
+	// With no GPU to choose among it can do no harm, and a window may depend on it.
+	harmless := g.display.Present && len(filter) == 0 && !strings.HasSuffix(prime, "!")
+	if inherited && !harmless && !environ.Touches(openGL, variables.Prime) {
+		tag := ""
+		if g.display.Present && len(g.vulkan) > 0 {
+			tag = primeTag(g.vulkan[0].Device)
+		}
+		edits = append(edits, settingOrRemoval(variables.Prime, tag, "it would contradict the plan in Vulkan"))
+	}
+	setsPrime := func(edit environ.Edit) bool { return edit.Name == variables.Prime && !edit.Unset }
+	primeIsSet := slices.ContainsFunc(slices.Concat(edits, openGL), setsPrime)
+	if primeIsSet && len(g.vulkan) > 0 && !environ.Touches(filter, mesaSelect) {
+		const reason = "overrules DRI_PRIME, which Mesa's layer 22 misreads"
+		edits = append(edits, setting(mesaSelect, model(g.vulkan[0]), reason))
+	}
+	return edits
+}
+
+// vulkanLeak says what Vulkan still shows beside the chosen devices, and why. It is "" for nothing.
+func (p *planner) vulkanLeak() string {
 	g := p.graphics
-	shown := p.unchosenIn(hardware.Vulkan)
-	for _, driver := range p.request.Selection.Inventory.Drivers {
+	var shown []string
+	for _, s := range p.Visible {
+		if s.Route.API == hardware.Vulkan && !p.chosen(s.Device.ID) && !slices.Contains(shown, s.Device.Label()) {
+			shown = append(shown, s.Device.Label())
+		}
+	}
+	for _, driver := range g.inventory.Drivers {
 		if !g.steersVulkan && driver.API == hardware.Vulkan && driver.Skipped {
 			shown = append(shown, "the devices of "+filepath.Base(driver.Files[0]))
 		}
 	}
-	why := cmp.Or(p.request.vulkan.trouble, "its loader was not asked")
+	inVulkan := func(problem hardware.Problem) bool { return problem.API == hardware.Vulkan }
+	why := cmp.Or(p.request.vulkan.whyInexact, "its loader was not asked")
 	switch {
-	case len(shown) == 0 && !g.steersVulkan && slices.ContainsFunc(p.request.Selection.Inventory.Problems, isVulkans):
+	case len(shown) == 0 && !g.steersVulkan && slices.ContainsFunc(g.inventory.Problems, inVulkan):
 		return "Vulkan may show more than was chosen: a driver of it has failed, and no chosen device has it"
 	case len(shown) == 0:
 		return ""
@@ -92,5 +114,3 @@ func (p *planner) unheldInVulkan() string {
 	}
 	return "Vulkan still shows " + strings.Join(shown, ", ") + ": " + why
 }
-
-func isVulkans(problem hardware.Problem) bool { return problem.API == hardware.Vulkan }

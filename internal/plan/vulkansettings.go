@@ -26,31 +26,37 @@ const (
 func (g graphics) bySettings([]VisibleRoute) []environ.Edit {
 	type fields = map[string]any
 	var devices, drivers []fields
-	for i, sight := range g.vulkan {
-		if route := sight.Route; route.UUID == "" {
+	for i, visible := range g.vulkan {
+		route := visible.Route
+		if route.UUID == "" {
 			return nil
-		} else if !slices.ContainsFunc(g.vulkan[:i], sameEntry(route)) {
+		}
+		if !slices.ContainsFunc(g.vulkan[:i], sameEntry(route)) {
 			// The loader reads the version as signed, and NVIDIA's have the top bit set.
 			devices = append(devices, fields{
-				"deviceUUID": uuidBytes(route.UUID), "driverUUID": uuidBytes(route.DriverUUID), "driverVersion": int32(route.DriverBuild),
+				"deviceUUID": uuidBytes(route.UUID), "driverUUID": uuidBytes(route.DriverUUID),
+				"driverVersion": int32(route.DriverBuild),
 			})
 		}
 	}
-	for file := range strings.SplitSeq(g.manifests(g.vulkan), ":") {
+	for _, file := range g.manifests(g.vulkan) {
 		drivers = append(drivers, fields{"path": file})
 	}
 	contents, _ := json.Marshal(fields{"file_format_version": "1.0.0", "settings": fields{
 		"device_configurations": devices,
-		// Beside those, the loader ignores VK_DRIVER_FILES, and without this entry it drops the user's implicit layers.
+		// Beside those, the loader ignores VK_DRIVER_FILES.
 		"additional_drivers": drivers, "additional_drivers_use_exclusively": true,
+		// Without this entry it drops the user's implicit layers.
 		"layers": []fields{{"control": "unordered_layer_location"}},
 	}})
-	dir := placeSettings(privatedir.Candidates(g.env), contents)
+	dir := writeSettings(privatedir.Candidates(g.env), contents)
 	if dir == "" {
 		return nil
 	}
-	dirs := dir + ":" + cmp.Or(withoutSettings(g.env.Get(configDirs)), "/etc/xdg") // only the first is searched for settings
-	return []environ.Edit{{Name: configDirs, Value: dirs, Reason: "leads a new Vulkan loader to settings that list the chosen devices"}}
+	// Only the first directory is searched for settings.
+	dirs := dir + ":" + cmp.Or(withoutSettings(g.env.Get(configDirs)), "/etc/xdg")
+	const reason = "leads a new Vulkan loader to settings that list the chosen devices"
+	return []environ.Edit{setting(configDirs, dirs, reason)}
 }
 
 func uuidBytes(uuid string) (id [16]byte) {
@@ -58,8 +64,8 @@ func uuidBytes(uuid string) (id [16]byte) {
 	return id
 }
 
-// placeSettings returns a private directory that is named by the contents, or "".
-func placeSettings(candidates []string, contents []byte) string {
+// writeSettings returns a private directory that is named by the contents, or "".
+func writeSettings(candidates []string, contents []byte) string {
 	digest := fnv.New64a()
 	digest.Write(contents)
 	for _, candidate := range append(candidates, privatedir.Spare(candidates[len(candidates)-1])) {
@@ -68,8 +74,9 @@ func placeSettings(candidates []string, contents []byte) string {
 		if file = filepath.Join(dir, filepath.Base(file)); err != nil || strings.Contains(dir, ":") {
 			continue
 		}
-		held, _ := smallfile.Read(file, int64(len(contents)))
-		if bytes.Equal(held, contents) && privatedir.Check(file) == nil || privatedir.WriteFile(dir, file, contents) == nil {
+		existing, _ := smallfile.Read(file, int64(len(contents)))
+		intact := bytes.Equal(existing, contents) && privatedir.Check(file) == nil
+		if intact || privatedir.WriteFile(dir, file, contents) == nil {
 			return strings.TrimSuffix(file, "/"+settingsFile)
 		}
 	}

@@ -7,14 +7,14 @@ import (
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/icd"
 	"github.com/accel/accel/internal/linker"
+	"github.com/accel/accel/internal/machine"
 )
 
 // Program is what can be told about a command without starting it. Behind a wrapper such as env or nice, it describes
 // the program that the wrapper starts. What a program's libraries link counts as its own.
 type Program struct {
-	// Name is the command as typed, and Args its arguments.
+	// Name is the command as typed.
 	Name string
-	Args []string
 	// Path is the program's absolute path, or "" if there is none.
 	Path string
 	// Installed is the path whose prefix may bring drivers: Path, or the wrapper's if Path lies in no prefix.
@@ -36,7 +36,9 @@ type Program struct {
 	// oldHIP means that it links, or has within reach, a HIP of version 5 or older.
 	oldHIP, linksHIP bool
 
-	LinksVulkan, LinksVideo bool
+	LinksVulkan bool
+	// Video lists the devices that ffmpeg would open.
+	Video []VideoDevice
 	// GraphicsOnly means that it links graphics or video and no compute runtime, and so needs no compute driver.
 	GraphicsOnly bool
 }
@@ -45,7 +47,7 @@ type Program struct {
 func Inspect(command string, env []string, args ...string) Program {
 	outer := invocation{words: append([]string{command}, args...), env: env}
 	inner := outer.innermost()
-	p := Program{Name: inner.words[0], Args: inner.words[1:], Path: inner.path()}
+	p := Program{Name: inner.words[0], Path: inner.path()}
 	p.Installed = p.Path
 	if p.Name != command && len(icd.Prefixes(nil, p.Path)) == 0 {
 		p.Installed = outer.path()
@@ -70,8 +72,8 @@ func Inspect(command string, env []string, args ...string) Program {
 	p.UsesROCr = usesROCr(object, libraries)
 
 	p.LinksVulkan = linksAny(libraries, vulkanLoader)
-	p.LinksVideo = linksAny(libraries, videoLibraries...)
-	draws := p.LinksVideo || linksAny(libraries, graphicsLibraries...)
+	p.Video = videoDevices(p.Name, inner.words[1:], machine.RootOf(env))
+	draws := linksAny(libraries, graphicsLibraries...) || linksAny(libraries, videoLibraries...)
 	p.GraphicsOnly = draws && !p.UsesROCr && !slices.ContainsFunc(libraries, isComputeRuntime)
 	return p
 }

@@ -87,6 +87,7 @@ var others = Table{
 	{Name: "EGL_DEVICE_ID", Role: OpenGL | Counts},
 	{Name: "EGL_VISIBLE_DEVICES", Role: OpenGL | Counts},
 
+	{Name: GStreamerNode},
 	{Name: OpenMPDevice},
 	{Name: OpenACCDevice},
 	{Name: JAXPlatforms},

@@ -27,6 +27,8 @@ const (
 	TensorFlowGrowth  = "TF_FORCE_GPU_ALLOW_GROWTH"
 	OpenMPDevice      = "OMP_DEFAULT_DEVICE"
 	OpenACCDevice     = "ACC_DEVICE_NUM"
+	TPUChips          = "TPU_VISIBLE_CHIPS"
+	GStreamerNode     = "GST_MSDK_DRM_DEVICE"
 	VulkanDrivers     = "VK_DRIVER_FILES"
 	VulkanDriversOld  = "VK_ICD_FILENAMES"
 	VulkanMoreDrivers = "VK_ADD_DRIVER_FILES"

@@ -85,7 +85,7 @@ func Run(request plan.Request, planned *plan.Plan, options detect.Options) []Res
 	if result, found := askSYCL(request, planned, options); found {
 		results = append(results, result)
 	}
-	return results
+	return append(results, videoResults(planned)...)
 }
 
 // judgeCompute compares what a compute API shows with the plan. It returns nothing for an API that is neither
