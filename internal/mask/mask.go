@@ -24,6 +24,17 @@ const (
 	CUDAOrder      = "CUDA_DEVICE_ORDER"
 )
 
+// WholeCardsInPCIOrder lists the settings under which a mask's numbers count whole cards, in PCI order.
+func WholeCardsInPCIOrder(name string) []environ.Edit {
+	switch name {
+	case CUDA:
+		return []environ.Edit{{Name: CUDAOrder, Value: "PCI_BUS_ID"}}
+	case Intel:
+		return []environ.Edit{{Name: IntelPCIOrder, Value: "1"}, {Name: IntelHierarchy, Value: "COMPOSITE"}}
+	}
+	return nil
+}
+
 // Nothing hides every device in every mask, even in those where the empty string does not.
 // Schedulers write -1, so a mask of -2 is known to come from accel.
 const Nothing = "-2"

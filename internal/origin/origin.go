@@ -25,6 +25,8 @@ type Origin struct {
 	location string
 	// carried lists the masks that an accel in another location set, and that therefore still stand.
 	carried []string
+	// Implied lists the settings without which the scheduler's masks would be misread. Env and EnvFor include them.
+	Implied []environ.Edit
 	// UnderPBS means that PBS is installed, whose cgroup hook writes an empty mask for a job without GPUs.
 	UnderPBS bool
 	// HasNPUNodes means that the kernel has made the directory for the nodes of NPUs and their kin.
@@ -35,6 +37,12 @@ type Origin struct {
 
 // Restore undoes each change that an earlier accel recorded and that nobody has changed since.
 func Restore(env []string, host string) Origin {
+	origin := restore(env, host)
+	origin.Implied = slurmOrder(origin.original, machine.RootOf(env))
+	return origin
+}
+
+func restore(env []string, host string) Origin {
 	current := environ.List(env)
 	root := machine.RootOf(current)
 	pbsConf := cmp.Or(current.Get("PBS_CONF_FILE"), "/etc/pbs.conf")
@@ -106,12 +114,12 @@ func schedulersAMDMasks(env environ.List) string {
 }
 
 // Env is the original environment.
-func (o Origin) Env() environ.List { return o.original }
+func (o Origin) Env() environ.List { return o.original.Apply(o.Implied...) }
 
 // EnvFor is the original environment with the profile's own variables, which can change what
 // drivers report and so apply before probing.
 func (o Origin) EnvFor(profile profiles.Profile) environ.List {
-	return o.original.Apply(profile.Edits()...)
+	return o.Env().Apply(profile.Edits()...)
 }
 
 // InsideSeal is the origin as a program behind a seal is to have it. Drivers there number only the cards that they can

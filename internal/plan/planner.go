@@ -35,7 +35,7 @@ func newPlanner(request Request) *planner {
 		env: request.Origin.Env(), used: slices.Clone(request.Selection.Kept),
 		usedByID: map[hardware.ID]*profiles.Choice{},
 	}
-	for _, edit := range p.profile.Edits() {
+	for _, edit := range slices.Concat(request.Origin.Implied, p.profile.Edits()) {
 		p.edit(edit)
 	}
 	p.inherited = request.Origin.EnvFor(p.profile)
