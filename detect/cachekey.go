@@ -66,6 +66,7 @@ func addHardware(key *cache.Key, env environ.List) {
 	for _, node := range root.Nodes() {
 		key.Text(node.Path, strconv.FormatBool(node.Denied == nil))
 	}
+	key.Text(root.VFIOGroups()...)
 	addAMDToKey(key, root)
 	addNVIDIAToKey(key, root, env)
 }

@@ -58,6 +58,8 @@ func (p *prober) run() *probeResult {
 	p.findLevelZero()
 	p.findOpenCL()
 	p.findGraphics(cards)
+	p.inventory.Unsupported = p.root.Unsupported()
+	p.skipDriversThatOpenAnyNode()
 	drivers := slices.Concat(p.compute, p.graphics)
 
 	// The key is taken before the drivers load, so that a library that is replaced meanwhile is asked again next time.
@@ -75,7 +77,7 @@ func (p *prober) run() *probeResult {
 	p.addMissingNVIDIA(cards)
 	p.addMissingIntel(cards)
 
-	p.inventory.Devices = p.describe(joinGraphics(join(p.compute), p.graphics), cards)
+	p.inventory.Devices = p.describe(joinGraphics(p.withAccelerators(join(p.compute)), p.graphics), cards)
 	identify(p.inventory.Devices, p.env)
 	p.markFaulty(p.inventory.Devices)
 	mayRecover := p.runner.followUpFailed.Load() || len(p.missing) > 0

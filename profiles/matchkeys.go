@@ -54,12 +54,25 @@ func matchKeys() []matchKey {
 			return u.vendorID == 0 || hardware.VendorWord(u.vendorID) == v.text
 		},
 	}, {
-		name: "kind", words: []string{"discrete", "integrated"},
+		name: "kind", words: []string{"discrete", "integrated", "npu"},
 		matches: func(s subject, v value) bool {
+			if v.text == "npu" {
+				return s.device.IsNPU()
+			}
 			return s.device.Type == hardware.GPU && s.device.Integrated == (v.text == "integrated")
 		},
-		whyNot:     ofGPUs(saying("is not ")),
-		couldMatch: func(u unseen, v value) bool { return notCPU(u, v) && (!u.integrated || v.text == "integrated") },
+		whyNot: func(s subject, wanted []string) string {
+			if slices.Contains(wanted, "npu") {
+				return "is not " + strings.Replace(either(wanted), "npu", "an NPU", 1)
+			}
+			return ofGPUs(saying("is not "))(s, wanted)
+		},
+		couldMatch: func(u unseen, v value) bool {
+			if v.text == "npu" {
+				return u.deviceType == "" || u.deviceType == hardware.Accelerator
+			}
+			return notCPU(u, v) && (!u.integrated || v.text == "integrated")
+		},
 	}, {
 		name: "family", words: []string{"arc", "flex", "max"},
 		matches: func(s subject, v value) bool { return intelProductLine(s.device) == v.text },

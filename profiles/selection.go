@@ -50,6 +50,13 @@ type Choice struct {
 // Has reports whether a device is kept.
 func (s Selection) Has(id hardware.ID) bool { return indexOf(s.Kept, id) >= 0 }
 
+// IsEverything reports whether the request was for every device, as with the profile "all", and is not narrowed to a
+// number of them.
+func (s Selection) IsEverything() bool {
+	p := s.Profile
+	return len(p.conditions) == 0 && len(p.parts) == 0 && len(p.Backends()) == 0 && s.Count == 0 && !p.Claims()
+}
+
 func indexOf(choices []Choice, id hardware.ID) int {
 	return slices.IndexFunc(choices, func(choice Choice) bool { return choice.Device.ID == id })
 }

@@ -118,6 +118,8 @@ func (m *machine) apply(words ...string) {
 		}
 	case "node":
 		m.write(words[1], "")
+	case "link": // PATH TARGET
+		m.check(os.Symlink(words[2], m.path(words[1])))
 	case "remove":
 		m.check(os.RemoveAll(m.path(words[1])))
 	case "kfd": // LOCATION DEVICE UNIQUE-ID [TARGET-VERSION]
@@ -141,6 +143,11 @@ func (m *machine) apply(words ...string) {
 		m.write("sys/bus/pci/devices/"+words[1]+"/drm/"+words[2]+"/dev", "")
 		m.write("sys/class/drm/"+words[2]+"/dev", "")
 		m.check(os.Symlink("../../../bus/pci/devices/"+words[1], m.path("sys/class/drm/"+words[2]+"/device")))
+	case "accel": // ADDRESS NODE, of a card that is no GPU
+		m.write("sys/bus/pci/devices/"+words[1]+"/class", "0x120000\n")
+		m.write("dev/accel/"+words[2], "")
+		m.write("sys/class/accel/"+words[2]+"/dev", "")
+		m.check(os.Symlink("../../../bus/pci/devices/"+words[1], m.path("sys/class/accel/"+words[2]+"/device")))
 	case "minor": // ADDRESS NUMBER, of an NVIDIA card
 		m.write("dev/nvidia"+words[2], "")
 		m.write("proc/driver/nvidia/gpus/"+words[1]+"/information",

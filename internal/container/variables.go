@@ -26,6 +26,11 @@ func (r *request) passProfile() {
 	if len(profile.Backends()) > 0 {
 		names = append(names, variables.SYCLSelector, variables.SYCLFilter)
 	}
+	for _, unsupported := range r.Selection.Inventory.Unsupported {
+		if r.masked {
+			names = append(names, unsupported.Family().HideAll)
+		}
+	}
 	planned := environ.List(r.Plan.Env())
 	for _, name := range names {
 		if value, set := planned.Lookup(name); set {

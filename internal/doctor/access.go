@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"os/user"
@@ -36,7 +35,7 @@ func (f *Facts) gatherNodes(root machine.Root) {
 		}
 	}
 	cardNodes := root.CardNodes()
-	for _, card := range f.cards {
+	for _, card := range slices.Concat(f.cards, f.accelerators) {
 		for _, path := range cardNodes[card.Address] {
 			f.cardOf[path] = card.Address
 		}
@@ -78,10 +77,9 @@ func driversNeeding(path string) []hardware.DriverKind {
 		return vendorsDrivers()
 	}
 	var kinds []hardware.DriverKind
-	for _, family := range hardware.Families() {
-		kind := cmp.Or(family.Driver, hardware.OtherDriver)
-		if family.VendorID != 0 && family.DriverNeeds(path) && !slices.Contains(kinds, kind) {
-			kinds = append(kinds, kind)
+	for _, family := range hardware.GPUFamilies() {
+		if family.DriverNeeds(path) {
+			kinds = append(kinds, family.Driver)
 		}
 	}
 	return kinds

@@ -33,6 +33,8 @@ type Finding struct {
 	affects []hardware.DriverKind
 	// onlyIfNamed is another driver that is affected. Only a profile that names it gets the hint.
 	onlyIfNamed hardware.DriverKind
+	// forAccelerators marks a finding that is a hint to any profile that asks for an accelerator.
+	forAccelerators bool
 	// hintOnly keeps the finding out of doctor's report. It appears only as a hint, when a profile has no match.
 	hintOnly bool
 	// disables marks a Fix that removes a driver. It is not offered to a profile that wants that driver.
@@ -52,6 +54,7 @@ func applyRules(facts Facts) []Finding {
 	for _, rule := range []func(Facts) []Finding{
 		deniedNodes, containerWithoutNodes, jobWithoutGPU, wslWithoutGPU,
 		passedThroughCards, unreachedCards, openCLWithoutLevelZero, amdWithoutRuntime,
+		unsupportedAccelerators, unlistedAccelerators,
 		failedDrivers, stubLibcuda, clashingDrivers, flawedICDs, repeatedICDs, loaderICDs, missingICDPaths,
 		emptyPlatforms, noCPUDriver, poclWithoutSPIRV,
 		oldLevelZeroLoader, emptyAltDrivers, condaMissesSystemDrivers, ignoredFilenames, unportableVendors,
@@ -73,9 +76,10 @@ func applyRules(facts Facts) []Finding {
 func Explain(facts Facts, profile profiles.Profile) []string {
 	var hints []string
 	var explained []hardware.DriverKind
+	asksForAccelerator := profile.Asks("kind", "npu") || profile.Asks("type", string(hardware.Accelerator))
 	couldUse := func(kind hardware.DriverKind) bool { return profile.CouldUse(kind, "") }
 	for _, finding := range applyRules(facts) {
-		wanted := slices.ContainsFunc(finding.affects, couldUse)
+		wanted := slices.ContainsFunc(finding.affects, couldUse) || finding.forAccelerators && asksForAccelerator
 		if !wanted && !profile.Asks("driver", string(finding.onlyIfNamed)) {
 			continue
 		}

@@ -30,8 +30,9 @@ type Facts struct {
 	// Profiles tells which drivers someone has asked for.
 	Profiles []profiles.Profile
 
-	cards []machine.Card
-	nodes []machine.Node
+	// cards holds the GPUs on the bus, and accelerators the rest.
+	cards, accelerators []machine.Card
+	nodes               []machine.Node
 	// owners is by the path of a denied node, and cardOf holds the address of each node's card where the kernel says.
 	owners map[string]ownership
 	cardOf map[string]string
@@ -78,6 +79,7 @@ func Gather(env environ.List, inventory *hardware.Inventory, icdPaths []string) 
 		Env:              env,
 		Inventory:        inventory,
 		cards:            root.Cards(),
+		accelerators:     root.Accelerators(),
 		entries:          icd.Read(icd.Sources(env, icdPaths, icd.Prefixes(env, "")), env),
 		intelConfigFiles: mask.IntelConfigFiles(),
 	}

@@ -52,8 +52,8 @@ func (f Facts) judgeDenial(node machine.Node) Finding {
 		lost := slices.DeleteFunc(f.cardsOf(kind), func(card machine.Card) bool {
 			return !f.mayNeed(card, node.Path) || f.reachesByOwnDriver(card)
 		})
-		// Without the bus, as under WSL2, and for an NPU, no card says whether the node is of use.
-		mayBeLost := !f.everReached(kind) && (len(f.cards) == 0 || kind == hardware.OtherDriver && f.installed(kind))
+		// Without the bus, as under WSL2, no card says whether the node is of use.
+		mayBeLost := !f.everReached(kind) && len(f.cards) == 0
 		if len(lost) > 0 || mayBeLost || isShared(node.Path) {
 			finding.affects = append(finding.affects, kind)
 		}

@@ -88,18 +88,22 @@ func (d Device) IsEmulator() bool {
 	return slices.ContainsFunc(d.Routes, func(route Route) bool { return route.Emulator })
 }
 
-// Class orders devices from the most to the least able: discrete GPU, other accelerator,
-// integrated GPU, CPU.
+// IsNPU reports whether the device is the small accelerator beside a processor.
+func (d Device) IsNPU() bool { return d.Type == Accelerator && d.Family().NPU && !d.IsEmulator() }
+
+// Class orders devices from the most to the least able: discrete GPU, other accelerator, integrated GPU, NPU, CPU.
 func (d Device) Class() int {
 	switch {
 	case d.Type == GPU && !d.Integrated:
 		return 0
+	case d.IsNPU():
+		return 3
 	case d.Type == Accelerator:
 		return 1
 	case d.Type == GPU:
 		return 2
 	}
-	return 3
+	return 4
 }
 
 // IsHost reports whether the device is the CPU, or an emulator that runs on it. Those are never claimed or busy.

@@ -2,7 +2,9 @@ package hardware
 
 import (
 	"cmp"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/accel/accel/internal/mask"
 	"github.com/accel/accel/internal/pciid"
@@ -11,8 +13,8 @@ import (
 // Family is a kind of hardware: one vendor's devices of one type. Code that would test a vendor id or a path under /dev
 // reads a field of this instead.
 //
-// A new row needs Type, VendorID, Word, Name and OwnNodes. Every other field may be left out. Its zero value
-// errs towards keeping programs away from the device.
+// A new row needs Type, VendorID, Word, Name and OwnNodes, and for an accelerator also KernelDrivers or DeviceIDs.
+// Every other field may be left out. Its zero value errs towards keeping programs away from the device.
 type Family struct {
 	Type     Type
 	VendorID uint32
@@ -20,6 +22,13 @@ type Family struct {
 	OtherVendorIDs []uint32
 	// Word is how a profile spells the vendor, and Name how a message does.
 	Word, Name string
+	// Product follows Name in the name of an accelerator that no driver describes. The default is "accelerator".
+	Product string
+	// NPU marks the small accelerator beside a processor. It ranks below every GPU.
+	NPU bool
+	// Unsupported means that its devices cannot be chosen, and so it needs no Word. They are only named, hidden and
+	// sealed off.
+	Unsupported bool
 	// Part is the vendor's word for a piece of a card that drivers treat as a device. The default is "partition".
 	Part string
 
@@ -27,6 +36,8 @@ type Family struct {
 	PCIClasses []uint32
 	// IgnoredDeviceIDs lists the devices in those classes that cannot compute.
 	IgnoredDeviceIDs []uint32
+	// DeviceIDs lists the PCI device ids of its accelerators. A device that is bound to one of KernelDrivers counts too.
+	DeviceIDs []uint32
 	// IntegratedAddress is the PCI address at which its integrated GPU always sits, or "".
 	IntegratedAddress string
 	// KernelDrivers lists the modules that a card must be bound to for the vendor's driver to use it.
@@ -37,12 +48,23 @@ type Family struct {
 	API    API
 	// Masks lists the variables with which that driver hides devices. An inherited one is taken for an allocation.
 	Masks []string
+	// HideAll is a variable that hides all its devices when it is set and empty, or "".
+	HideAll string
+	// OnlyRayObeys means that nothing but Ray is known to take an empty HideAll that way.
+	OnlyRayObeys bool
+	// LevelZeroDrivers lists the names under which Level Zero's loader looks for an accelerator's driver.
+	LevelZeroDrivers []string
 	// MesaDriver is the word for its GPUs in RUSTICL_ENABLE, and PoCLDriver, if any, the one in POCL_DEVICES.
 	MesaDriver, PoCLDriver string
 
 	// OwnNodes describes the device nodes that belong to one device alone, the one for compute first.
 	// A seal denies those of every device that was not chosen.
 	OwnNodes []NodePattern
+	// UsesVFIO means that its devices may be bound to VFIO, and then have their nodes there.
+	UsesVFIO bool
+	// SafeToOpen means that opening an accelerator's node does no more than wake it, which is true of every GPU.
+	// Opening a Gaudi's takes the card, and closing it resets the card.
+	SafeToOpen bool
 	// ControlNode is the path of a node that serves all its devices, and that Driver cannot do without, or "".
 	// A seal denies it unless a chosen device needs it.
 	ControlNode string
@@ -137,13 +159,62 @@ var families = []Family{
 		ContainerFlags:        "--device /dev/kfd --device /dev/dri",
 	},
 	{
-		Type: Accelerator, VendorID: pciid.Intel, Word: "intel", Name: "Intel", // the NPU, which obeys no mask
+		Type: Accelerator, VendorID: pciid.Intel, Word: "intel", Name: "Intel", Product: "NPU", NPU: true,
+		DeviceIDs:        []uint32{0x7d1d, 0xad1d, 0x643e, 0xb03e, 0xfd3e, 0xd71d},
 		KernelDrivers:    []string{"intel_vpu"},
 		API:              LevelZero,
+		LevelZeroDrivers: []string{"libze_intel_npu.so.1", "libze_intel_vpu.so.1"},
 		OwnNodes:         []NodePattern{accelNodes},
+		SafeToOpen:       true,
 		UUIDNeedsAddress: true,
 		NoJAX:            true,
 		Unscheduled:      true,
+	},
+	{
+		Type: Accelerator, VendorID: 0x1022, Word: "amd", Name: "AMD", Product: "NPU", NPU: true,
+		DeviceIDs:     []uint32{0x1502, 0x17f0, 0x17f1, 0x17f2, 0x17f3},
+		KernelDrivers: []string{"amdxdna"},
+		OwnNodes:      []NodePattern{accelNodes},
+		SafeToOpen:    true,
+		NoJAX:         true,
+		Unscheduled:   true,
+	},
+
+	{
+		Type: Accelerator, VendorID: 0x1da3, Name: "Intel", Product: "Gaudi", Unsupported: true,
+		DeviceIDs:     []uint32{0x1000, 0x1010, 0x1020, 0x1060, 0x1063},
+		KernelDrivers: []string{"habanalabs"},
+		OwnNodes:      []NodePattern{accelNodes}, // no HideAll: its runtime rejects an empty HABANA_VISIBLE_MODULES
+		NoJAX:         true,
+	},
+	{
+		Type: Accelerator, VendorID: 0x1ae0, Name: "Google", Product: "TPU", Unsupported: true,
+		DeviceIDs:    []uint32{0x0027, 0x005e, 0x0062, 0x0063, 0x006f, 0x0076, 0x007c, 0x0083},
+		HideAll:      "TPU_VISIBLE_CHIPS",
+		OnlyRayObeys: true,
+		OwnNodes:     []NodePattern{{Glob: "/dev/accel[0-9]*"}},
+		UsesVFIO:     true,
+	},
+	{
+		Type: Accelerator, VendorID: 0x1d0f, Name: "AWS", Product: "Neuron", Unsupported: true,
+		DeviceIDs:     []uint32{0x7064, 0x7065, 0x7066, 0x7067, 0x7164, 0x7264, 0x7364},
+		KernelDrivers: []string{"neuron-driver"},
+		HideAll:       "NEURON_RT_VISIBLE_CORES",
+		OnlyRayObeys:  true,
+		OwnNodes:      []NodePattern{{Glob: "/dev/neuron[0-9]*"}},
+	},
+	{
+		Type: Accelerator, VendorID: 0x19e5, Name: "Huawei", Product: "Ascend", Unsupported: true,
+		DeviceIDs: []uint32{0xd100, 0xd500, 0xd801, 0xd802, 0xd803},
+		HideAll:   "ASCEND_RT_VISIBLE_DEVICES",
+		OwnNodes:  []NodePattern{{Glob: "/dev/davinci[0-9]*"}},
+	},
+	{
+		Type: Accelerator, VendorID: 0x1e52, Name: "Tenstorrent", Unsupported: true,
+		DeviceIDs:     []uint32{0x401e, 0xb140, 0xfaca},
+		KernelDrivers: []string{"tenstorrent"},
+		HideAll:       "TT_VISIBLE_DEVICES",
+		OwnNodes:      []NodePattern{{Glob: "/dev/tenstorrent/[0-9]*"}},
 	},
 
 	{Type: GPU, OwnNodes: []NodePattern{RenderNodes, displayNodes}},
@@ -195,4 +266,19 @@ func (f Family) HasCard(class, deviceID uint32) bool {
 // Has reports whether a device is of the family.
 func (f Family) Has(device Device) bool {
 	return device.Type == f.Type && device.VendorID == f.VendorID
+}
+
+// ProductName names the family's accelerators, as in "Intel NPU".
+func (f Family) ProductName() string { return f.Name + " " + cmp.Or(f.Product, "accelerator") }
+
+// HasAccelerator reports whether a PCI device of the family's vendor is one of its accelerators.
+// The vendor alone does not say: Google, Amazon and Huawei also make network and storage devices.
+func (f Family) HasAccelerator(deviceID uint32, kernelDriver string) bool {
+	return slices.Contains(f.DeviceIDs, deviceID) || slices.Contains(f.KernelDrivers, kernelDriver)
+}
+
+// HasLevelZeroDriver reports whether a library is one of the family's LevelZeroDrivers, in any version.
+func (f Family) HasLevelZeroDriver(library string) bool {
+	stem, _, _ := strings.Cut(path.Base(library), ".")
+	return slices.ContainsFunc(f.LevelZeroDrivers, func(name string) bool { return strings.HasPrefix(name, stem+".") })
 }

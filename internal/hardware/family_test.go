@@ -11,7 +11,8 @@ import (
 
 func TestRowsAreWellFormed(t *testing.T) {
 	for i, family := range families {
-		if family.VendorID != 0 && (family.Word == "" || family.Name == "" || len(family.OwnNodes) == 0) {
+		lacksWord := family.Word == "" && !family.Unsupported
+		if family.VendorID != 0 && (lacksWord || family.Name == "" || len(family.OwnNodes) == 0) {
 			t.Errorf("row %d lacks a Word, a Name or OwnNodes", i)
 		}
 		first := slices.IndexFunc(families, func(other Family) bool {

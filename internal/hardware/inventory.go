@@ -15,6 +15,8 @@ type Inventory struct {
 	SystemRuntimes []string
 	// CardNodes lists every device node that the kernel attributes to a card, whether or not a driver reports the card.
 	CardNodes []string
+	// Unsupported lists the kinds of accelerator that are here and cannot be chosen.
+	Unsupported []Unsupported
 	// Gaps lists the GPUs that may be missing from Devices, which would shift the numbers of those after them.
 	Gaps []Gap
 	// Vendors holds the PCI id of each GPU vendor that has hardware, a driver or a device node here.
@@ -48,6 +50,16 @@ type Driver struct {
 	// EmptyPlatforms names the OpenCL platforms that it offers without a device.
 	EmptyPlatforms []string
 }
+
+// Unsupported stands for all the accelerators here of a family that cannot be chosen.
+type Unsupported struct {
+	VendorID uint32
+	// Nodes lists their device nodes. It is never empty.
+	Nodes []string
+}
+
+// Family returns their row.
+func (u Unsupported) Family() Family { return FamilyOf(Accelerator, u.VendorID) }
 
 // Gap is a GPU whose driver failed, was skipped, or listed nothing.
 type Gap struct {

@@ -145,3 +145,13 @@ func (f Family) DriverNeeds(node string) bool {
 func (d Device) ComputeNodes() []string {
 	return slices.DeleteFunc(slices.Clone(d.Nodes), displayNodes.Matches)
 }
+
+// IsSafeToOpen reports whether a node may be opened without harm. Where several families have nodes of its kind,
+// only kernelDriver, the one that its device is bound to, can say.
+func IsSafeToOpen(node, kernelDriver string) bool {
+	_, hasOneOwner := FamilyOfNode(node)
+	return node == WSLNode || slices.ContainsFunc(families, func(family Family) bool {
+		isOwner := hasOneOwner || slices.Contains(family.KernelDrivers, kernelDriver)
+		return family.UsesNode(node) && (family.Type == GPU || family.SafeToOpen && isOwner)
+	})
+}

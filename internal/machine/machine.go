@@ -47,3 +47,12 @@ func (r Root) number(elements ...string) uint32 {
 	number, _ := strconv.ParseUint(r.Text(elements...), 0, 32)
 	return uint32(number)
 }
+
+// linkName is the last element of a symbolic link's target, or "" if there is no such link.
+func (r Root) linkName(elements ...string) string {
+	target, err := os.Readlink(r.Path(elements...))
+	if err != nil {
+		return ""
+	}
+	return filepath.Base(target)
+}

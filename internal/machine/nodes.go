@@ -73,7 +73,7 @@ func (r Root) nodesMatching(patterns []hardware.NodePattern) []string {
 }
 
 // Access returns why this process could not open a node, or nil. That covers the file's mode, the device cgroup and a
-// seal. The node is opened only where a seal may be in force, since nothing else shows one.
+// seal. Only opening the node shows a seal, which is done where one may be in force and the node is safe to open.
 func (r Root) Access(path string) error {
 	mode := uint32(unix.R_OK | unix.W_OK)
 	for _, pattern := range hardware.WatchedNodePatterns() {
@@ -82,10 +82,13 @@ func (r Root) Access(path string) error {
 		}
 	}
 	err := unix.Access(r.Path(path), mode)
-	if err == nil && landlock.MayBeSealed() && hardware.IsSealable(path) && landlock.Denies(r.Path(path)) {
+	if err != nil || !landlock.MayBeSealed() || !hardware.IsSealable(path) {
+		return err
+	}
+	if hardware.IsSafeToOpen(path, r.kernelDriverOfNode(path)) && landlock.Denies(r.Path(path)) {
 		return Sealed{}
 	}
-	return err
+	return nil
 }
 
 // Sealed is the error for a node that a seal denies. It wraps EPERM, which a device cgroup gives, since joining a group

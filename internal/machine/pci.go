@@ -1,8 +1,6 @@
 package machine
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/accel/accel/internal/hardware"
@@ -11,7 +9,7 @@ import (
 // PCIDevices is the directory that lists the bus.
 const PCIDevices = "/sys/bus/pci/devices"
 
-// Card is a GPU on the PCI bus, whether or not any driver reaches it.
+// Card is a GPU or another accelerator on the PCI bus, whether or not any driver reaches it.
 type Card struct {
 	Address      string
 	VendorID     uint32
@@ -28,17 +26,21 @@ func (r Root) Cards() []Card {
 		if !isClassOfGPUs(class) { // a server has hundreds of other devices
 			continue
 		}
-		card := Card{
-			Address:      address,
-			VendorID:     r.number(PCIDevices, address, "vendor"),
-			DeviceID:     r.number(PCIDevices, address, "device"),
-			KernelDriver: r.KernelDriver(address),
-		}
+		card := r.cardAt(address)
 		if hardware.GPUFamily(card.VendorID).HasCard(class, card.DeviceID) {
 			cards = append(cards, card)
 		}
 	}
 	return cards
+}
+
+func (r Root) cardAt(address string) Card {
+	return Card{
+		Address:      address,
+		VendorID:     r.number(PCIDevices, address, "vendor"),
+		DeviceID:     r.number(PCIDevices, address, "device"),
+		KernelDriver: r.KernelDriver(address),
+	}
 }
 
 func isClassOfGPUs(class uint32) bool {
@@ -53,13 +55,7 @@ func (c Card) IsBound() bool {
 }
 
 // KernelDriver names the kernel driver that the device at address is bound to, or is "".
-func (r Root) KernelDriver(address string) string {
-	link, err := os.Readlink(r.Path(PCIDevices, address, "driver"))
-	if err != nil {
-		return ""
-	}
-	return filepath.Base(link)
-}
+func (r Root) KernelDriver(address string) string { return r.linkName(PCIDevices, address, "driver") }
 
 // NearCPUs lists the CPUs of the NUMA node that holds the device at address, as "0-7,16-23", or
 // is "" where the kernel knows no node.

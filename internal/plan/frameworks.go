@@ -12,7 +12,7 @@ import (
 // traceback and blames its installation.
 func (p *planner) steerJAX() {
 	runsJAX := func(choice profiles.Choice) bool { return !choice.Device.Family().NoJAX && !choice.Device.IsHost() }
-	if !p.env.Has("JAX_PLATFORM_NAME") && !slices.ContainsFunc(p.used, runsJAX) {
+	if !p.env.Has("JAX_PLATFORM_NAME") && !slices.ContainsFunc(p.used, runsJAX) && !p.leavesJAXAnAccelerator() {
 		p.setDefault(variables.JAXPlatforms, "cpu", "keeps JAX from failing on a GPU that is hidden")
 	}
 }

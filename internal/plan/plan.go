@@ -69,6 +69,9 @@ func Make(request Request) (*Plan, error) {
 	if err := p.checkLeaks(); err != nil {
 		return nil, err
 	}
+	if err := p.restrictAccelerators(); err != nil {
+		return nil, err
+	}
 	// The runtimes choose among what is left, and so cannot make a leak pass.
 	if err := p.steerSYCL(); err != nil {
 		return nil, err

@@ -26,6 +26,12 @@ func deniedNodes(root machine.Root, selection profiles.Selection) ([]string, err
 		return nil, err
 	}
 	denied := slices.Concat(root.SealableNodes(), futureNodes(root, selection.Inventory, chosen))
+	for _, unsupported := range selection.Inventory.Unsupported {
+		if selection.IsEverything() {
+			kept = append(kept, unsupported.Nodes...)
+		}
+		denied = append(denied, unsupported.Nodes...)
+	}
 	denied = slices.DeleteFunc(denied, func(node string) bool { return slices.Contains(kept, node) })
 	slices.Sort(denied)
 	return slices.Compact(denied), nil

@@ -18,7 +18,7 @@ const (
 // overrides is the role of a variable that chooses devices, and that drivers or loaders read.
 const overrides = Selector | ChangesAnswers
 
-var table = slices.Concat(allocationMasks(), others)
+var table = slices.Concat(allocationMasks(), hidingVariables(), others)
 
 // allocationMasks has a row for each mask of each family of hardware.
 func allocationMasks() Table {
@@ -35,7 +35,18 @@ func allocationMasks() Table {
 	return rows
 }
 
-// others has every row but those of the allocation masks.
+// hidingVariables has a row for each variable that hides a whole family.
+func hidingVariables() Table {
+	var rows Table
+	for _, family := range hardware.Families() {
+		if family.HideAll != "" {
+			rows = append(rows, Variable{Name: family.HideAll})
+		}
+	}
+	return rows
+}
+
+// others has every row that does not come from the table of families.
 var others = Table{
 	{Name: mask.CUDAOrder, Role: ChangesAnswers, Orders: []string{mask.CUDA}},
 	{Name: mask.IntelPCIOrder, Role: ChangesAnswers, Orders: []string{mask.Intel}},

@@ -1,0 +1,92 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/mask"
+	"github.com/accel/accel/internal/variables"
+	"github.com/accel/accel/profiles"
+)
+
+// restrictAccelerators deals with the accelerators that no route leads to, and that the leak check therefore cannot
+// see. It hides them where a variable does, and otherwise reports them as unrestricted.
+func (p *planner) restrictAccelerators() error {
+	for _, device := range p.devices {
+		family := device.Family()
+		if device.Type != hardware.Accelerator || len(device.Routes) > 0 || p.chosen(device.ID) {
+			continue
+		}
+		sibling := slices.IndexFunc(p.used, func(choice profiles.Choice) bool { return family.Has(choice.Device) })
+		if sibling >= 0 {
+			const format = "cannot hide %s and keep %s: no variable tells them apart"
+			return hint.Errorf(format, device.Label(), p.used[sibling].Device.Label()).
+				Hintf("choose both devices, or add --seal")
+		}
+		p.hideFamily(family)
+	}
+	for _, unsupported := range p.request.Selection.Inventory.Unsupported {
+		if !p.request.Selection.IsEverything() {
+			p.hideFamily(unsupported.Family())
+		}
+	}
+	return nil
+}
+
+// hideFamily hides all of a family's accelerators, or says that they stay within reach.
+func (p *planner) hideFamily(family hardware.Family) {
+	name := family.ProductName()
+	// A profile that names the variable has chosen among them itself.
+	canHide := family.HideAll != "" && !environ.Touches(p.profile.Edits(), family.HideAll)
+	if canHide {
+		p.set(family.HideAll, "", "hides every "+name)
+	}
+	switch {
+	case p.request.Sealed, p.leavesOutDriverOf(family), slices.Contains(p.Unrestricted, name):
+	case !canHide:
+		p.Unrestricted = append(p.Unrestricted, name)
+		p.Caveats = append(p.Caveats, "a program can still open the "+name+"; --seal denies it")
+	case family.OnlyRayObeys:
+		caveat := "only Ray is known to obey an empty " + family.HideAll + "; --seal denies the " + name
+		p.Caveats = append(p.Caveats, caveat)
+	}
+}
+
+// leavesOutDriverOf reports whether a family is reached through Level Zero, whose loader will not load its driver.
+func (p *planner) leavesOutDriverOf(family hardware.Family) bool {
+	listed := mask.Entries(p.env.Get(variables.LevelZeroDrivers))
+	return len(family.LevelZeroDrivers) > 0 && len(listed) > 0 && !slices.ContainsFunc(listed, family.HasLevelZeroDriver)
+}
+
+// unaskedLevelZeroDrivers lists the drivers of the chosen accelerators that accel could not ask. A program may bring
+// the loader or the driver itself.
+func (p *planner) unaskedLevelZeroDrivers() []string {
+	var libraries []string
+	for _, choice := range p.used {
+		family := choice.Device.Family()
+		if len(choice.Routes) > 0 || len(family.LevelZeroDrivers) == 0 {
+			continue
+		}
+		library := family.LevelZeroDrivers[0]
+		for _, driver := range p.request.Selection.Inventory.Drivers {
+			if family.HasLevelZeroDriver(driver.Library) {
+				library = driver.Library
+			}
+		}
+		if !slices.Contains(libraries, library) {
+			libraries = append(libraries, library)
+		}
+	}
+	return libraries
+}
+
+// leavesJAXAnAccelerator reports whether an unsupported accelerator that JAX may run on is left to the program.
+func (p *planner) leavesJAXAnAccelerator() bool {
+	return slices.ContainsFunc(p.request.Selection.Inventory.Unsupported, func(unsupported hardware.Unsupported) bool {
+		family := unsupported.Family()
+		isNamed := environ.Touches(p.profile.Edits(), family.HideAll)
+		return !family.NoJAX && (isNamed || p.request.Selection.IsEverything())
+	})
+}
