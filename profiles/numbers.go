@@ -82,7 +82,7 @@ func (p Profile) Numbers(inventory *hardware.Inventory) map[hardware.ID]int {
 // Refs gives each device an expression that names it alone, such as gpu:1, if there is one.
 func (s *Set) Refs(inventory *hardware.Inventory) map[hardware.ID]string {
 	refs := map[hardware.ID]string{}
-	for _, name := range []string{"gpu", "cpu", "nvidia", "amd", "intel-gpu", "vulkan", "fpga-emu", "all"} {
+	for _, name := range []string{"gpu", "cpu", "nvidia", "amd", "intel-gpu", "vulkan", "npu", "fpga-emu", "all"} {
 		profile, _ := s.find(name)
 		if len(profile.Env) > 0 { // its variables would lead to another inventory
 			continue

@@ -42,6 +42,7 @@ conda_prefix dpcpp-2023 dpcpp-cpp-rt=2023.2.0
 conda_prefix ray ray-core=2.54.0
 conda_prefix vulkan-loader --no-deps libvulkan-loader=1.4.357.0
 conda_prefix llama 'llama.cpp=9222=cpu_mkl*'
+conda_prefix openvino libopenvino=2026.4.0 libopenvino-intel-gpu-plugin
 conda_prefix podman podman=5.8.2
 conda_prefix apptainer apptainer=1.4.5
 conda_prefix docker docker-cli=29.5.2

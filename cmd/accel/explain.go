@@ -70,6 +70,8 @@ type verdictReport struct {
 	APIs   []string `json:"apis"`
 	SYCL   []string `json:"sycl_backends"`
 	routes []hardware.Route
+	// unrestricted marks an accelerator that no variable hides.
+	unrestricted bool
 }
 
 type variableReport struct {
@@ -135,6 +137,7 @@ func newVerdictReport(launch launcher.Launch, device hardware.Device) verdictRep
 		return verdict
 	}
 	verdict.Kept = launch.Selection.Has(device.ID)
+	verdict.unrestricted = slices.Contains(launch.Plan.Unrestricted, device.Name)
 	for _, choice := range launch.Selection.Kept {
 		if choice.Device.ID == device.ID && len(choice.Tiles) > 0 {
 			verdict.Reason += " as tile " + mask.List(choice.Tiles)

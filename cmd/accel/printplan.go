@@ -83,6 +83,8 @@ func verdictRows(inventory *hardware.Inventory, verdicts []verdictReport) [][]st
 			}
 		case slices.ContainsFunc(verdict.routes, computes):
 			outcome = "hidden from SYCL only"
+		case verdict.unrestricted:
+			outcome = "unrestricted"
 		case len(verdict.routes) > 0:
 			why += "; still listed by " + through(verdict.routes)
 		}

@@ -48,6 +48,8 @@ func hexID(id uint32) string {
 
 func kindOf(device hardware.Device) string {
 	switch {
+	case device.IsNPU():
+		return "npu"
 	case device.Type != hardware.GPU:
 		return string(device.Type)
 	case device.Integrated:

@@ -36,7 +36,7 @@ type Family struct {
 	PCIClasses []uint32
 	// IgnoredDeviceIDs lists the devices in those classes that cannot compute.
 	IgnoredDeviceIDs []uint32
-	// DeviceIDs lists the PCI device ids of its accelerators. A device that is bound to one of KernelDrivers counts too.
+	// DeviceIDs lists the PCI device ids of its accelerators. One that is bound to any of KernelDrivers counts too.
 	DeviceIDs []uint32
 	// IntegratedAddress is the PCI address at which its integrated GPU always sits, or "".
 	IntegratedAddress string

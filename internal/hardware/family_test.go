@@ -88,3 +88,25 @@ func TestVendorWords(t *testing.T) {
 		t.Errorf("AMD's other id has the word %q", got)
 	}
 }
+
+func TestIsSafeToOpen(t *testing.T) {
+	for _, c := range []struct {
+		node, kernelDriver string
+		want               bool
+	}{
+		{"/dev/dri/renderD128", "", true},
+		{"/dev/nvidia0", "", true},
+		{"/dev/dxg", "", true},
+		{"/dev/accel/accel0", "intel_vpu", true},
+		{"/dev/accel/accel0", "amdxdna", true},
+		{"/dev/accel/accel0", "habanalabs", false},
+		{"/dev/accel/accel0", "qaic", false},
+		{"/dev/accel/accel0", "", false},
+		{"/dev/accel0", "", false},
+		{"/dev/neuron0", "", false},
+	} {
+		if IsSafeToOpen(c.node, c.kernelDriver) != c.want {
+			t.Errorf("IsSafeToOpen(%q, %q) should be %v", c.node, c.kernelDriver, c.want)
+		}
+	}
+}

@@ -57,27 +57,29 @@ func (p *planner) hideFamily(family hardware.Family) {
 // leavesOutDriverOf reports whether a family is reached through Level Zero, whose loader will not load its driver.
 func (p *planner) leavesOutDriverOf(family hardware.Family) bool {
 	listed := mask.Entries(p.env.Get(variables.LevelZeroDrivers))
-	return len(family.LevelZeroDrivers) > 0 && len(listed) > 0 && !slices.ContainsFunc(listed, family.HasLevelZeroDriver)
+	isRestricted := len(family.LevelZeroDrivers) > 0 && len(listed) > 0
+	return isRestricted && !slices.ContainsFunc(listed, family.HasLevelZeroDriver)
 }
 
-// unaskedLevelZeroDrivers lists the drivers of the chosen accelerators that accel could not ask. A program may bring
-// the loader or the driver itself.
-func (p *planner) unaskedLevelZeroDrivers() []string {
-	var libraries []string
+// withUnaskedDrivers adds to some Level Zero drivers those of the chosen accelerators that have no route, since the
+// program may bring its own loader or driver. A driver that was not found is named only in a list that would be empty.
+func (p *planner) withUnaskedDrivers(libraries []string) []string {
+	var notFound []string
 	for _, choice := range p.used {
-		family := choice.Device.Family()
-		if len(choice.Routes) > 0 || len(family.LevelZeroDrivers) == 0 {
+		if len(choice.Routes) > 0 {
 			continue
 		}
-		library := family.LevelZeroDrivers[0]
+		family := choice.Device.Family()
+		notFound = append(notFound, family.LevelZeroDrivers...)
 		for _, driver := range p.request.Selection.Inventory.Drivers {
-			if family.HasLevelZeroDriver(driver.Library) {
-				library = driver.Library
+			isUsable := family.HasLevelZeroDriver(driver.Library) && !driver.Skipped
+			if isUsable && !slices.Contains(libraries, driver.Library) {
+				libraries = append(libraries, driver.Library)
 			}
 		}
-		if !slices.Contains(libraries, library) {
-			libraries = append(libraries, library)
-		}
+	}
+	if len(libraries) == 0 {
+		return notFound[:min(1, len(notFound))]
 	}
 	return libraries
 }

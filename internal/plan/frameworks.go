@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/variables"
 	"github.com/accel/accel/profiles"
 )
@@ -20,7 +21,10 @@ func (p *planner) steerJAX() {
 // steerRay tells Ray that there is no TPU. It takes the directory of an NPU's node for one, and since it keeps only one
 // kind of accelerator, it may then lose the GPUs.
 func (p *planner) steerRay() {
-	if p.request.Origin.HasNPUNodes {
+	hasTPU := slices.ContainsFunc(p.request.Selection.Inventory.Unsupported, func(other hardware.Unsupported) bool {
+		return other.Family().HideAll == variables.TPUChips
+	})
+	if p.request.Origin.HasNPUNodes && !hasTPU {
 		p.setDefault(variables.TPUChips, "", "keeps Ray from taking an NPU for a TPU")
 	}
 }

@@ -13,7 +13,7 @@ import (
 // listLevelZeroDrivers keeps the loader from the drivers that are not in use. A mask is not enough: a
 // masked driver still loads and may crash, and the NPU's ignores the mask.
 func (c control) listLevelZeroDrivers() error {
-	libraries := slices.Concat(c.libraries(hardware.LevelZero), c.unaskedLevelZeroDrivers())
+	libraries := c.withUnaskedDrivers(c.libraries(hardware.LevelZero))
 	inventory := c.request.Selection.Inventory
 	unwanted := slices.ContainsFunc(inventory.Drivers, func(driver hardware.Driver) bool {
 		return driver.API == hardware.LevelZero && !slices.Contains(libraries, driver.Library)
