@@ -9,7 +9,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/origin"
 	"github.com/accel/accel/internal/pciid"
@@ -177,7 +176,7 @@ func TestUnpreparedPlanRegistersNoOpenCLDriver(t *testing.T) {
 	inventory := inventoryOf(gpu("a", pciid.AMD, route(hardware.OpenCL, hardware.Rusticl, pciid.AMD, "")))
 	selection := profiles.Match(builtIn(t, "gpu", profiles.Flags{}), inventory)
 	plan, err := Make(Request{Origin: origin.Restore(nil, "host"), Selection: selection})
-	if err != nil || environ.List(plan.Env()).Get("OCL_ICD_VENDORS") != "/dev/null/" {
+	if err != nil || plan.Env().Get("OCL_ICD_VENDORS") != "/dev/null/" {
 		t.Errorf("got %v, %+v", err, plan)
 	}
 }

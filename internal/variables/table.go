@@ -101,6 +101,7 @@ var others = Table{
 	{Name: GStreamerNode},
 	{Name: OpenMPDevice},
 	{Name: OpenACCDevice},
+	{Name: TPUChips},
 	{Name: JAXPlatforms},
 	{Name: JAXPreallocate},
 	{Name: TensorFlowGrowth},
