@@ -7,7 +7,6 @@ import (
 	"github.com/accel/accel/detect/internal/binding"
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/machine"
-	"github.com/accel/accel/internal/pciid"
 )
 
 // missingCard is a faulty card that the kernel still has, but that its vendor's driver leaves out.
@@ -20,7 +19,7 @@ type missingCard struct {
 // askHealth starts to find out which cards are faulty, of the vendors whose drivers are about to be asked.
 func (p *prober) askHealth(cards []machine.Card) (await func()) {
 	var group sync.WaitGroup
-	if p.asks(hardware.NVIDIA) && p.hasUsableGPU(hardware.GPUFamily(pciid.NVIDIA), cards) {
+	if p.asks(hardware.NVIDIA) && p.hasUsableGPU(hardware.DriverOf(hardware.NVIDIA).Family(), cards) {
 		group.Go(func() { p.nvml = askNVML(p.runner, binding.NVML, p.env) })
 	}
 	if p.asks(hardware.IntelGPU) {

@@ -2,6 +2,7 @@ package detect
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,7 +49,7 @@ func openDRMFiles(root machine.Root) []drmFile {
 		}
 		for _, descriptor := range root.Names("/proc", name, "fd") {
 			node, _ := os.Readlink(root.Path("/proc", name, "fd", descriptor))
-			if strings.HasPrefix(node, "/dev/dri/") {
+			if filepath.Dir(node) == hardware.RenderNodes.Dir() {
 				files = append(files, drmFile{pid: pid, node: node, info: "/proc/" + name + "/fdinfo/" + descriptor})
 			}
 		}

@@ -138,7 +138,9 @@ func (r *request) checkMaskable() error {
 	}
 	for _, device := range r.Selection.Inventory.Devices {
 		chosen := r.Selection.Has(device.ID)
-		if !chosen && device.IsCard() && len(device.ComputeRoutes()) > 0 && vendorsRoute(device).Driver == "" {
+		obeysNoMask := device.IsCard() && len(device.ComputeRoutes()) > 0 && vendorsRoute(device).Driver == ""
+		// No program lands on an NPU without asking for one, and most new laptops have one.
+		if !chosen && obeysNoMask && !device.IsNPU() {
 			return r.refuse("cannot hide %s: the container reaches every card, and its driver obeys no mask",
 				device.Label())
 		}

@@ -237,6 +237,18 @@ func TestEachRuleFindsItsFault(t *testing.T) {
 			f.intelConfigFiles = []string{"igdrcl.config"}
 		}},
 
+		{"accelerator-unsupported warning", "profile all", func(f *Facts) {
+			f.Inventory.Unsupported = []hardware.Unsupported{{VendorID: 0x1da3, Nodes: []string{"/dev/accel/accel0"}}}
+		}},
+		{"", "", func(f *Facts) { f.accelerators = []machine.Card{{Address: "npu", VendorID: 0x1022}} }},
+		{"accelerator-not-listed warning", "usermod -aG render", func(f *Facts) {
+			const node = "/dev/accel/accel0"
+			f.accelerators = []machine.Card{{Address: "npu", VendorID: 0x1022, KernelDriver: "amdxdna"}}
+			f.nodes = append(f.nodes, machine.Node{Path: node, Denied: syscall.EACCES})
+			f.cardOf = map[string]string{node: "npu"}
+			f.owners = map[string]ownership{node: {gid: "107", group: "render", groupMayOpen: true}}
+		}},
+
 		{"cache-unusable warning", "ACCEL_CACHE_DIR", func(f *Facts) { f.cacheError = errors.ErrUnsupported }},
 		{"no-opencl-headers warning", "apt install opencl-headers", func(f *Facts) { f.hasHeaders = false }},
 		{"no-opencl-headers warning", "-I/cuda/include", func(f *Facts) {

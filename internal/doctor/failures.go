@@ -59,7 +59,7 @@ func (f Facts) masksThatBreak(problem hardware.Problem) []string {
 	if f.Unmasked == nil || slices.ContainsFunc(f.Unmasked.Problems, same) || timedOut(problem) {
 		return nil
 	}
-	names := hardware.GPUFamily(hardware.DriverOf(problem.Kind).VendorID).Masks
+	names := hardware.DriverOf(problem.Kind).Family().Masks
 	if names == nil {
 		names = variables.Masks()
 	}

@@ -86,14 +86,8 @@ var knownPackages = map[string]packages{
 // install is the command that installs something on this distribution, or a comment that says what to look for.
 func (f Facts) install(what string) string {
 	known := knownPackages[what]
-	if what == "intel-cpu" {
-		return "conda install -c conda-forge intel-opencl-rt"
-	}
-	if what == "nvidia" && slices.Contains(f.distribution, "ubuntu") {
-		return "sudo ubuntu-drivers install"
-	}
-	if what == "nvidia" && slices.Contains(f.distribution, "nixos") {
-		return `# in configuration.nix: hardware.graphics.enable = true; services.xserver.videoDrivers = [ "nvidia" ];`
+	if command := f.specialInstall(hardware.DriverKind(what)); command != "" {
+		return command
 	}
 	for _, id := range f.distribution {
 		switch {
@@ -108,4 +102,17 @@ func (f Facts) install(what string) string {
 		}
 	}
 	return "# install " + known.description
+}
+
+// specialInstall is for the drivers that do not come from the distribution's package manager. It is "" for the rest.
+func (f Facts) specialInstall(kind hardware.DriverKind) string {
+	switch {
+	case kind == hardware.IntelCPU:
+		return "conda install -c conda-forge intel-opencl-rt"
+	case kind == hardware.NVIDIA && slices.Contains(f.distribution, "ubuntu"):
+		return "sudo ubuntu-drivers install"
+	case kind == hardware.NVIDIA && slices.Contains(f.distribution, "nixos"):
+		return `# in configuration.nix: hardware.graphics.enable = true; services.xserver.videoDrivers = [ "nvidia" ];`
+	}
+	return ""
 }

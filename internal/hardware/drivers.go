@@ -110,3 +110,6 @@ func DriverIn(library string) DriverInfo {
 	}
 	return found
 }
+
+// Family returns the row of the GPUs that a vendor's own driver is for.
+func (d DriverInfo) Family() Family { return GPUFamily(d.VendorID) }
