@@ -32,7 +32,7 @@ type reader struct {
 // Read says what each device is doing now, and how well it is. It wakes no sleeping card of AMD's or Intel's, and
 // clears no counter. A device that has not answered within options.Timeout gets a Failure.
 //
-// If a reading is Stale, the cached inventory has been dropped, so that Probe asks the drivers again.
+// If a reading is Stale, the cached inventories have been dropped, so that Probe asks the drivers again.
 func Read(options Options, devices []hardware.Device) map[hardware.ID]hardware.Reading {
 	r := &reader{options: options, root: machine.RootOf(options.Env), runner: newRunner(options.Timeout)}
 	r.nvml = sync.OnceValue(r.askNVML)
@@ -43,8 +43,7 @@ func Read(options Options, devices []hardware.Device) map[hardware.ID]hardware.R
 
 	readings := r.readAll(devices)
 	if slices.ContainsFunc(devices, func(device hardware.Device) bool { return readings[device.ID].Stale }) {
-		key := cacheKey(options, findSearchPaths(options))
-		cache.Entry{Dirs: privatedir.Candidates(options.Env), Key: key}.Forget()
+		cache.Entry{Dirs: privatedir.Candidates(options.Env)}.Forget()
 	}
 	return readings
 }

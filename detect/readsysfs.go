@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -15,6 +16,22 @@ const asleep = "it is asleep"
 // isAsleep reports whether the card at an address has powered down, or is about to.
 func isAsleep(root machine.Root, address string) bool {
 	return strings.HasPrefix(root.Text(machine.PCIDevices, address, "power/runtime_status"), "suspend")
+}
+
+// isOffTheBus reports whether a card that is awake no longer answers on the bus, which then reads as all ones.
+func isOffTheBus(root machine.Root, address string) bool {
+	const revisionAndClass = 8
+	if isAsleep(root, address) {
+		return false
+	}
+	config, err := os.Open(root.Path(machine.PCIDevices, address, "config"))
+	if err != nil {
+		return false
+	}
+	defer config.Close()
+	var word [4]byte
+	_, err = config.ReadAt(word[:], revisionAndClass)
+	return err == nil && word == [4]byte{0xff, 0xff, 0xff, 0xff}
 }
 
 // number reads a file that holds one number. It is 0 if there is none.

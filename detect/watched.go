@@ -29,9 +29,9 @@ func newWatched(libraries []string, cards []machine.Card) watched {
 	return w
 }
 
-// key covers each library's file, and each card's kernel driver. For a bare name it covers the file that could appear
-// in each directory of the library path. It leaves out the times of those directories themselves, since the working
-// directory is often among them.
+// key covers each library's file, each card's kernel driver, and whether the card is still on the bus. For a bare name
+// it covers the file that could appear in each directory of the library path. It leaves out the times of those
+// directories themselves, since the working directory is often among them.
 func (w watched) key(env environ.List) string {
 	key := cache.NewKey()
 	dirs := append(linker.LibraryPath(env), icd.DriverDirs(env)...)
@@ -47,6 +47,9 @@ func (w watched) key(env environ.List) string {
 	root := machine.RootOf(env)
 	for _, address := range w.Cards {
 		key.Text(root.KernelDriver(address))
+		if len(w.Cards) > 1 && isOffTheBus(root, address) { // the loss of the only card renumbers none
+			key.Text("lost")
+		}
 	}
 	return key.String()
 }

@@ -12,6 +12,9 @@ type takeFunc func(job, Launch) (Launch, error)
 
 // pipeline takes one profile from its matches to a plan. Beside an error it returns how far it came.
 func (h *Host) pipeline(j job, launch Launch, take takeFunc) (Launch, error) {
+	if err := h.checkSite(launch.Selection); err != nil {
+		return launch, err
+	}
 	launch, err := h.choose(j, launch, take)
 	if err != nil {
 		return launch, err

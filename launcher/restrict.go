@@ -6,7 +6,7 @@ import (
 	"github.com/accel/accel/internal/hardware"
 )
 
-// restrict marks the devices that the scheduler, or the claim that this process runs in, does not allow.
+// restrict marks the devices that the site, the scheduler, or the claim that this process runs in, does not allow.
 func (h *Host) restrict(inventory *hardware.Inventory) *hardware.Inventory {
 	inventory = h.Origin.WithinContainer(inventory)
 	if len(inventory.Devices) > 1 && h.Origin.GrantedNoGPU() {
@@ -17,7 +17,7 @@ func (h *Host) restrict(inventory *hardware.Inventory) *hardware.Inventory {
 			return insideClaim(device, h.Scope.Covers)
 		})
 	}
-	return inventory
+	return h.withDrains(inventory)
 }
 
 func withEachDevice(inventory *hardware.Inventory, change func(hardware.Device) hardware.Device) *hardware.Inventory {
@@ -33,6 +33,7 @@ func withEachDevice(inventory *hardware.Inventory, change func(hardware.Device) 
 func outsideJob(device hardware.Device) hardware.Device {
 	if !device.Family().Unscheduled {
 		device.Denied = "is not this job's: Slurm granted it no GPU"
+		device.OutOfService = false
 	}
 	return device
 }

@@ -32,15 +32,16 @@ for arch in amd64 arm64; do
 	name=accel_${version}_linux_$arch
 	tree=$work/$name
 	# Without cgo the binary asks for no symbol version, and so starts on an old glibc.
-	CGO_ENABLED=0 GOOS=linux GOARCH=$arch go build -trimpath -buildvcs=true -ldflags='-s -w' -o "$tree/bin/accel" ./cmd/accel
-	for page in accel.1 accel-profiles.5; do
+	CGO_ENABLED=0 GOOS=linux GOARCH=$arch go build -trimpath -buildvcs=true -ldflags='-s -w' \
+		-o "$tree/bin/accel" ./cmd/accel
+	for page in accel.1 accel-profiles.5 accel-site.5; do
 		mkdir -p "$tree/share/man/man${page##*.}"
 		"$work/tools/go-md2man" -in "docs/$page.md" | gzip -9n >"$tree/share/man/man${page##*.}/$page.gz"
 	done
 	install -Dm644 cmd/accel/internal/shell/completion.bash "$tree/share/bash-completion/completions/accel"
 	install -Dm644 cmd/accel/internal/shell/completion.zsh "$tree/share/zsh/site-functions/_accel"
 	install -Dm644 cmd/accel/internal/shell/completion.fish "$tree/share/fish/vendor_completions.d/accel.fish"
-	install -Dm644 -t "$tree/share/doc/accel" README.md CHANGELOG.md LICENSE profiles.example.toml
+	install -Dm644 -t "$tree/share/doc/accel" README.md CHANGELOG.md LICENSE profiles.example.toml site.example.toml
 	install -Dm644 -t "$tree/share/doc/accel/docs" docs/*.md
 	third_party_licences >"$tree/share/doc/accel/THIRD-PARTY-LICENSES"
 

@@ -16,6 +16,7 @@ contents:
   - {src: bin/accel, dst: /usr/bin/accel}
   - {src: share/man/man1/accel.1.gz, dst: /usr/share/man/man1/accel.1.gz}
   - {src: share/man/man5/accel-profiles.5.gz, dst: /usr/share/man/man5/accel-profiles.5.gz}
+  - {src: share/man/man5/accel-site.5.gz, dst: /usr/share/man/man5/accel-site.5.gz}
   - {src: share/bash-completion/completions/accel, dst: /usr/share/bash-completion/completions/accel}
   - {src: share/fish/vendor_completions.d/accel.fish, dst: /usr/share/fish/vendor_completions.d/accel.fish}
   - {src: share/zsh/site-functions/_accel, dst: /usr/share/zsh/vendor-completions/_accel, packager: deb}

@@ -1,12 +1,17 @@
 package test
 
 import (
+	"bufio"
 	"context"
+	_ "embed"
 	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -105,6 +110,89 @@ func TestRealNVIDIAClaims(t *testing.T) {
 	}
 }
 
+// torchJob takes a share of the card's memory, and keeps it long enough to meet any job that started beside it.
+const torchJob = `
+import sys, time, torch
+held = torch.empty(int(sys.argv[1]) << 20, dtype=torch.uint8, device="cuda").fill_(1)
+time.sleep(5)
+print("done", held[-1].item())`
+
+// jaxJob does the same with 4 GiB.
+const jaxJob = `
+import time, jax
+held = jax.numpy.ones((1024, 1024, 1024)).block_until_ready()
+time.sleep(5)
+print("done", held.device.platform)`
+
+// together starts the same launch several times at once. Each must end well, and print that line.
+func (m *machine) together(t *testing.T, jobs int, want string, words ...string) {
+	t.Helper()
+	var group sync.WaitGroup
+	for range jobs {
+		group.Go(func() {
+			got := m.run(append([]string{"accel", "run"}, words...)...)
+			if got.status != 0 || got.stdout != want+"\n" {
+				t.Errorf("accel run %.40q: %+v", words, got)
+			}
+		})
+	}
+	group.Wait()
+}
+
+// Only two of four jobs fit at once, and none has allocated anything when the others start.
+func TestRealNVIDIABookedMemory(t *testing.T) {
+	m := realGPU(t)
+	total := m.run("nvidia-smi", "-i", "0", "--query-gpu=memory.total", "--format=csv,noheader,nounits")
+	mebibytes, err := strconv.Atoi(strings.TrimSpace(total.stdout))
+	m.check(err)
+	const overhead = 1536 // what CUDA and PyTorch take for themselves, at most
+	booked := mebibytes * 2 / 5
+	job := []string{"nvidia:0", "python3", "-c", torchJob, strconv.Itoa(booked - overhead)}
+	for _, flags := range []string{"--wait --slots 4 --min-free %dMiB", "--wait --gpu-memory %dMiB"} {
+		m.together(t, 4, "done 1", append(strings.Fields(fmt.Sprintf(flags, booked)), job...)...)
+	}
+}
+
+// Left to itself, each JAX job takes three quarters of the card as it starts.
+func TestRealNVIDIAJAXInSlots(t *testing.T) {
+	m := realGPU(t)
+	m.env = slices.DeleteFunc(m.env, func(entry string) bool { return strings.HasPrefix(entry, "XLA_PYTHON_CLIENT_") })
+	for range 3 {
+		m.together(t, 3, "done gpu", "--wait", "--slots", "3", "nvidia:0", "python3", "-c", jaxJob)
+	}
+}
+
+//go:embed programs/egl_hold.py
+var eglHold string
+
+// A job that only draws is in none of NVML's lists for compute.
+func TestRealNVIDIAGraphicsJobShows(t *testing.T) {
+	m := realGPU(t)
+	job := m.command(context.Background(), "accel", "run", "nvidia:0", "python3", "-c", eglHold, "2048")
+	job.Stderr = os.Stderr
+	input, _ := job.StdinPipe()
+	output, _ := job.StdoutPipe()
+	m.check(job.Start())
+	defer func() {
+		_ = input.Close()
+		_ = job.Wait()
+	}()
+	if renderer, _ := bufio.NewReader(output).ReadString('\n'); !strings.Contains(renderer, "NVIDIA") {
+		t.Fatalf("the job draws on %q", renderer)
+	}
+	m.prints(t, fmt.Sprintf(`(?s)gpu:0 .*busy.*\b%d\b`, job.Process.Pid), "status")
+	m.expectMessage(125, []string{"in use"}, "accel", "run", "--claim", "nvidia:0", "true")
+}
+
+// A healthy card must pass every test of health.
+func TestRealNVIDIAHealth(t *testing.T) {
+	m := realGPU(t)
+	if strings.Contains(m.prints(t, "findings", "doctor", "--json").stdout, `"gpu-`) {
+		t.Error("doctor should find nothing wrong with the card")
+	}
+	m.prints(t, `gpu:0 .*free.*\d+ ?°?C.*\d+ ?W`, "status")
+}
+
 func TestRealNVIDIASeal(t *testing.T) {
 	m := realGPU(t)
 	m.prints(t, `^1 4950\n$`, "run", "--seal", "nvidia:0", "python3", "-c", torchSum)
@@ -131,6 +219,11 @@ func BenchmarkRealNVIDIA(b *testing.B) {
 		contender{on: m, words: []string{"accel", "run", "--claim", "nvidia", "true"}})
 	report("a free claim against nvidia-smi -L", ms[1]/ms[0], "x", "at most 1.5",
 		fmt.Sprintf("%.1f and %.1f ms", ms[1], ms[0]))
+
+	ms = race(b, 40,
+		contender{on: m, words: []string{"nvidia-smi"}},
+		contender{on: m, words: []string{"accel", "status"}})
+	reportRatio("status against nvidia-smi", "at most 0.4", ms[1], ms[0])
 
 	ms = race(b, 200,
 		contender{on: m, words: []string{"accel", "run", "cpu", "true"}},

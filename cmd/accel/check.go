@@ -54,7 +54,8 @@ func (c *checkCommand) run(inv *invocation) error {
 	}
 	inv.warn(launch.Plan.Caveats...)
 
-	report.APIs = verify.Run(launch.Plan.Request, launch.Plan, host.Options(launch.Seal.ProbeEnv(launch.Plan.Env())))
+	loaders := verify.Run(launch.Plan.Request, launch.Plan, host.Options(launch.Seal.ProbeEnv(launch.Plan.Env())))
+	report.APIs = append(verify.Health(launch.Selection, host.OptionsFor(profile)), loaders...)
 	report.OK = !slices.ContainsFunc(report.APIs, verify.Result.Failed)
 	if c.JSON {
 		err = inv.out.JSON(report)

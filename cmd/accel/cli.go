@@ -61,6 +61,8 @@ func commands() []commandEntry {
 		{"explain", "Show what a profile would keep, hide and set, and why.", &explainCommand{}, assignments},
 		{"check", "Verify a profile by asking the real loaders.", &checkCommand{}, assignments},
 		{"doctor", "Find out why a device does not show.", &doctorCommand{}, ""},
+		{"drain", "Take cards out of service.", &drainCommand{}, ""},
+		{"resume", "Put drained cards back in service.", &resumeCommand{}, ""},
 		{"init", "Print the shell code for `accel use` and completion.", &initCommand{}, ""},
 	}
 }

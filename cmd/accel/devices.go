@@ -47,6 +47,9 @@ func (c *devicesCommand) run(inv *invocation) error {
 			inv.log.Warnf("%s %s", labels[device.ID], device.Denied)
 		}
 	}
+	if _, err := host.Site(); err != nil {
+		inv.log.Warnf("%v", err)
+	}
 	for _, problem := range inventory.Problems {
 		inv.log.Warnf("%s %s (see `accel doctor`)", problem.Source, problem.Cause)
 	}

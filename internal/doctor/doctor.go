@@ -53,6 +53,7 @@ func applyRules(facts Facts) []Finding {
 	var findings []Finding
 	for _, rule := range []func(Facts) []Finding{
 		deniedNodes, containerWithoutNodes, jobWithoutGPU, wslWithoutGPU,
+		faultySiteFile, unhealthyCards, drainedCards,
 		passedThroughCards, unreachedCards, openCLWithoutLevelZero, amdWithoutRuntime,
 		unsupportedAccelerators, unlistedAccelerators,
 		failedDrivers, stubLibcuda, clashingDrivers, flawedICDs, repeatedICDs, loaderICDs, missingICDPaths,

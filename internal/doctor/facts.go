@@ -15,6 +15,7 @@ import (
 	"github.com/accel/accel/internal/origin"
 	"github.com/accel/accel/internal/privatedir"
 	"github.com/accel/accel/internal/program"
+	"github.com/accel/accel/internal/site"
 	"github.com/accel/accel/internal/variables"
 	"github.com/accel/accel/profiles"
 )
@@ -29,6 +30,11 @@ type Facts struct {
 	GrantedNoGPU bool
 	// Profiles tells which drivers someone has asked for.
 	Profiles []profiles.Profile
+
+	// readings, site and siteError are gathered for doctor's report, and not for the hints of a refusal.
+	readings  map[hardware.ID]hardware.Reading
+	site      site.Site
+	siteError error
 
 	// cards holds the GPUs on the bus, and accelerators the rest.
 	cards, accelerators []machine.Card

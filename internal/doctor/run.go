@@ -19,6 +19,8 @@ func Run(host *launcher.Host) (*hardware.Inventory, []Finding) {
 	facts := Gather(env, inventory, host.Set.ICDPaths)
 	facts.GrantedNoGPU = host.Origin.GrantedNoGPU()
 	facts.Profiles, _ = host.Set.All(profiles.Flags{}) // only flags can make it fail
+	facts.readings = readHealth(options, inventory)
+	facts.site, facts.siteError = host.Site()
 	facts.FindClashes(options)
 	if slices.ContainsFunc(variables.Masks(), env.Has) {
 		facts.Unmasked = host.ProbeUnmasked(options)

@@ -29,7 +29,7 @@ func (c control) maskNVIDIA() error {
 	}
 	alone := slices.IndexFunc(wanted, func(s VisibleRoute) bool { return s.Route.Alone })
 	if alone >= 0 && len(wanted) > 1 {
-		return hint.Errorf("%s matches %d devices, but with MIG in use CUDA shows %s only by itself",
+		return hint.Errorf("%s matches %d devices, but here CUDA shows %s only by itself",
 			c.profile.Title(), len(wanted), wanted[alone].Device.Label()).
 			Hintf("add --count 1, or --per-rank to give each rank one")
 	}

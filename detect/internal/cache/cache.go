@@ -67,7 +67,7 @@ func (e Entry) Write(value any) {
 	}
 }
 
-// Forget removes the stored results of every variant of the key.
+// Forget removes the stored results of every variant of the key or, without a key, all.
 func (e Entry) Forget() {
 	for _, candidate := range e.Dirs {
 		dir, err := privatedir.Open(candidate)

@@ -1,0 +1,121 @@
+package launcher
+
+import (
+	"slices"
+
+	"github.com/accel/accel/internal/claim"
+	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/site"
+	"github.com/accel/accel/profiles"
+)
+
+// Site reads the administrator's files as they are now.
+func (h *Host) Site() (site.Site, error) { return site.Load(h.root()) }
+
+// checkSite refuses any device but the CPU while one of those files is faulty.
+func (h *Host) checkSite(selection profiles.Selection) error {
+	if !slices.ContainsFunc(selection.Kept, func(choice profiles.Choice) bool { return !choice.Device.IsHost() }) {
+		return nil
+	}
+	_, err := h.Site()
+	return err
+}
+
+// withDrains denies the drained cards, which keep their numbers. A job that has claimed a card goes on, so inside a
+// claim nothing is drained, and a card that is out of service has a number only if the claim holds it.
+func (h *Host) withDrains(inventory *hardware.Inventory) *hardware.Inventory {
+	if h.Scope.IsClaim() {
+		return withEachDevice(inventory, func(device hardware.Device) hardware.Device {
+			device.OutOfService = device.OutOfService && h.Scope.Covers(claim.DeviceOf(device, nil))
+			return device
+		})
+	}
+	current, _ := h.Site() // checkSite reports a fault
+	return withEachDevice(inventory, func(device hardware.Device) hardware.Device {
+		if drain, drained := current.Drained.Of(device); drained && device.Denied == "" {
+			device.Denied, device.OutOfService = drain.Sentence(), true
+		}
+		return device
+	})
+}
+
+// Drain takes out of service the cards that an expression names, and returns them. A card that was drained already
+// gets the new reason, if there is one.
+func (h *Host) Drain(expression, reason string) (site.Drains, error) {
+	devices, err := h.namedCards(expression)
+	if err != nil {
+		return nil, err
+	}
+	var drained site.Drains
+	err = site.ChangeDrains(h.root(), func(drains site.Drains) (site.Drains, error) {
+		for _, device := range devices {
+			if _, done := drained.Of(device); done { // another part of the same card
+				continue
+			}
+			drain, found := drains.Of(device)
+			if !found {
+				drain = site.NewDrain(device, reason)
+			} else if reason != "" {
+				drain.Reason = reason
+			}
+			drains = slices.DeleteFunc(drains, func(other site.Drain) bool { return other.Covers(device) })
+			drained = append(drained, drain)
+		}
+		return append(drains, drained...), nil
+	})
+	return drained, err
+}
+
+// Resume puts back in service the cards that an expression names, and returns those that were drained.
+// In place of an expression it takes a drained card's UUID or address, which serves for one that is gone.
+func (h *Host) Resume(expression string) (site.Drains, error) {
+	current, _ := h.Site() // ChangeDrains reports a fault
+	isNamed := func(drain site.Drain) bool { return drain.IsNamed(expression) }
+	if !slices.ContainsFunc(current.Drained, isNamed) {
+		devices, err := h.namedCards(expression)
+		if err != nil {
+			return nil, err
+		}
+		isNamed = func(drain site.Drain) bool { return slices.ContainsFunc(devices, drain.Covers) }
+	}
+	var resumed site.Drains
+	err := site.ChangeDrains(h.root(), func(drains site.Drains) (site.Drains, error) {
+		resumed = slices.DeleteFunc(slices.Clone(drains), func(drain site.Drain) bool { return !isNamed(drain) })
+		return slices.DeleteFunc(drains, isNamed), nil
+	})
+	return resumed, err
+}
+
+// namedCards returns every device but the CPU that an expression matches, in service or not.
+func (h *Host) namedCards(expression string) ([]hardware.Device, error) {
+	chain, err := h.Set.Chain(expression, profiles.Flags{})
+	if err != nil {
+		return nil, err
+	}
+	options := h.OptionsFor(chain[0])
+	options.Refresh = true // a card is often drained because it has just failed
+	inventory := withEachDevice(h.Probe(options), func(device hardware.Device) hardware.Device {
+		if device.OutOfService {
+			device.Denied, device.OutOfService = "", false
+		}
+		return device
+	})
+	selection := profiles.Match(chain[0], inventory)
+	var devices []hardware.Device
+	for _, choice := range selection.Best().Kept {
+		if !choice.Device.IsHost() {
+			devices = append(devices, choice.Device)
+		}
+	}
+	switch {
+	case len(chain) > 1:
+		return nil, hint.Errorf("%q has a fallback, so it does not say which cards are meant", expression).
+			Hintf("name them by number, as in gpu:1 or gpu:0,2")
+	case selection.Lacking != "":
+		return nil, hint.Errorf("%s", selection.Lacking).Hintf("`accel devices` lists them")
+	case len(devices) == 0:
+		return nil, hint.Errorf("%q names no card", expression).Hintf("`accel devices` lists them")
+	}
+	return devices, nil
+}
