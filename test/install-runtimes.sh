@@ -16,7 +16,7 @@ apt-get install -qq --no-install-recommends \
 	gcc g++ libc6-dev clinfo ocl-icd-opencl-dev opencl-c-headers libze1 libze-dev \
 	intel-opencl-icd pocl-opencl-icd mesa-opencl-icd \
 	libvulkan-dev mesa-vulkan-drivers vulkan-tools glslang-tools libegl-dev libglvnd-core-dev libegl-mesa0 \
-	slurmctld slurmd slurm-client munge openmpi-bin mpich iproute2 \
+	slurmctld slurmd slurm-client munge openmpi-bin mpich iproute2 rsyslog \
 	zsh fish tcsh bash-completion direnv tmux time strace ffmpeg >/dev/null
 
 # conda_prefix NAME ARG... makes one prefix. The marker tells a finished one from an interrupted one.

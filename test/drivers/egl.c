@@ -30,8 +30,10 @@ static const char *device_text(EGLDeviceEXT handle, EGLint name) {
 	char *extensions = texts[d - config.devices].extensions, *node = texts[d - config.devices].node;
 	misbehave("query");
 	sprintf(node, "/dev/dri/%s", d->word);
-	sprintf(extensions, "EGL_EXT_device_drm_render_node %s%s%s", is_software(d) ? "EGL_MESA_device_software" : "EGL_EXT_device_drm",
-		has_name(d) ? " EGL_EXT_device_query_name EGL_EXT_device_persistent_id" : "", d->vendor == NVIDIA ? " EGL_NV_device_cuda" : "");
+	sprintf(extensions, "EGL_EXT_device_drm_render_node %s%s%s",
+		is_software(d) ? "EGL_MESA_device_software" : "EGL_EXT_device_drm",
+		has_name(d) ? " EGL_EXT_device_query_name EGL_EXT_device_persistent_id" : "",
+		d->vendor == NVIDIA ? " EGL_NV_device_cuda" : "");
 	switch (name) {
 	case EGL_EXTENSIONS: return extensions;
 	case EGL_DRM_RENDER_NODE_FILE_EXT: return has_node(d) ? node : NULL;
@@ -97,7 +99,9 @@ static int query_named(const char *name) {
 	return query;
 }
 
-static void *find_route(const char *name) { return query_named(name) < QUERIES ? queries[query_named(name)].route : NULL; }
+static void *find_route(const char *name) {
+	return query_named(name) < QUERIES ? queries[query_named(name)].route : NULL;
+}
 
 static void set_slot(const char *name, int slot) {
 	if (query_named(name) < QUERIES)
@@ -124,7 +128,8 @@ static void *find(const char *name) {
 	return strncmp(name, "egl", 3) ? NULL : refuse; // glvnd drops a vendor that lacks a core function
 }
 
-EGLBoolean __egl_Main(uint32_t version, const __EGLapiExports *exports, __EGLvendorInfo *vendor, __EGLapiImports *imports) {
+EGLBoolean __egl_Main(uint32_t version, const __EGLapiExports *exports, __EGLvendorInfo *vendor,
+		__EGLapiImports *imports) {
 	glvnd = exports;
 	imports->getPlatformDisplay = (void *)refuse, imports->getSupportsAPI = supports;
 	imports->getProcAddress = find, imports->getDispatchAddress = find_route, imports->setDispatchIndex = set_slot;

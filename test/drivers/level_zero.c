@@ -16,14 +16,18 @@ static ze_result_t driver_get(uint32_t *count, ze_driver_handle_t *out) {
 	return ZE_RESULT_SUCCESS;
 }
 
-static ze_result_t api_version(ze_driver_handle_t driver, ze_api_version_t *out) { return *out = ZE_API_VERSION_1_3, ZE_RESULT_SUCCESS; }
+static ze_result_t api_version(ze_driver_handle_t driver, ze_api_version_t *out) {
+	return *out = ZE_API_VERSION_1_3, ZE_RESULT_SUCCESS;
+}
 static ze_result_t driver_properties(ze_driver_handle_t driver, ze_driver_properties_t *out) {
 	return out->driverVersion = 0x010361ba, ZE_RESULT_SUCCESS;
 }
 static ze_result_t extensions(ze_driver_handle_t driver, uint32_t *count, ze_driver_extension_properties_t *out) {
 	return *count = 0, ZE_RESULT_SUCCESS;
 }
-static ze_result_t extension_address(ze_driver_handle_t driver, const char *name, void **out) { return ZE_RESULT_ERROR_INVALID_ARGUMENT; }
+static ze_result_t extension_address(ze_driver_handle_t driver, const char *name, void **out) {
+	return ZE_RESULT_ERROR_INVALID_ARGUMENT;
+}
 
 static ze_result_t list(struct device *devices, uint32_t present, uint32_t *count, ze_device_handle_t *out) {
 	for (uint32_t i = 0; out && i < *count && i < present; i++)
@@ -33,7 +37,9 @@ static ze_result_t list(struct device *devices, uint32_t present, uint32_t *coun
 	return ZE_RESULT_SUCCESS;
 }
 
-static ze_result_t device_get(ze_driver_handle_t driver, uint32_t *count, ze_device_handle_t *out) { return list(shown, shown_count, count, out); }
+static ze_result_t device_get(ze_driver_handle_t driver, uint32_t *count, ze_device_handle_t *out) {
+	return list(shown, shown_count, count, out);
+}
 
 static ze_result_t sub_devices(ze_device_handle_t handle, uint32_t *count, ze_device_handle_t *out) {
 	struct device *d = (struct device *)handle;
@@ -78,12 +84,17 @@ static ze_result_t memory_properties(ze_device_handle_t handle, uint32_t *count,
 }
 
 static ze_result_t pci_properties(ze_device_handle_t handle, ze_pci_ext_properties_t *out) {
-	return address((struct device *)handle, (uint32_t *)&out->address) ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_UNINITIALIZED;
+	return address((struct device *)handle, (uint32_t *)&out->address) ? ZE_RESULT_SUCCESS
+		: ZE_RESULT_ERROR_UNINITIALIZED;
 }
 
-static ze_result_t root_device(ze_device_handle_t handle, ze_device_handle_t *out) { return *out = NULL, ZE_RESULT_SUCCESS; }
+static ze_result_t root_device(ze_device_handle_t handle, ze_device_handle_t *out) {
+	return *out = NULL, ZE_RESULT_SUCCESS;
+}
 
-ze_result_t zeGetGlobalProcAddrTable(ze_api_version_t version, ze_global_dditable_t *table) { return table->pfnInit = init, ZE_RESULT_SUCCESS; }
+ze_result_t zeGetGlobalProcAddrTable(ze_api_version_t version, ze_global_dditable_t *table) {
+	return table->pfnInit = init, ZE_RESULT_SUCCESS;
+}
 
 ze_result_t zeGetDriverProcAddrTable(ze_api_version_t version, ze_driver_dditable_t *table) {
 	table->pfnGet = driver_get, table->pfnGetApiVersion = api_version, table->pfnGetProperties = driver_properties;

@@ -92,7 +92,8 @@ static void pick(const char *list) {
 	if (!list)
 		return;
 	memcpy(before, shown, sizeof before), shown_count = 0;
-	for (char *rest = strdup(list), *entry; (entry = strsep(&rest, ",")) && sscanf(entry, "%d", &index) == 1 && index >= 0 && index < count;)
+	for (char *rest = strdup(list), *entry; (entry = strsep(&rest, ",")) && sscanf(entry, "%d", &index) == 1
+			&& index >= 0 && index < count;)
 		shown[shown_count++] = before[index];
 }
 
@@ -115,7 +116,8 @@ static void apply_rocm(enum layer layer) {
 		if (!shown[i].unknown_isa)
 			shown[known++] = shown[i];
 	shown_count = known;
-	const char *mask = getenv(layer == OPENCL ? "GPU_DEVICE_ORDINAL" : getenv("HIP_VISIBLE_DEVICES") ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES");
+	const char *hip = getenv("HIP_VISIBLE_DEVICES") ?: getenv("CUDA_VISIBLE_DEVICES");
+	const char *mask = layer == OPENCL ? getenv("GPU_DEVICE_ORDINAL") : hip;
 	if (layer != ROCR && mask && (*mask || config.release > 5))
 		pick(mask);
 }
@@ -145,7 +147,8 @@ static void initialise(enum layer layer) {
 	for (int i = 0; i < config.count; i++) {
 		const struct device *d = &config.devices[i];
 		const char *pocl = getenv("POCL_DEVICES"), *rusticl = getenv("RUSTICL_ENABLE");
-		if (is(config.mask, "pocl") ? !pocl || enabled(d, pocl, " ") : !is(config.mask, "rusticl") || (rusticl && enabled(d, rusticl, ",")))
+		int in_pocl = !pocl || enabled(d, pocl, " "), in_rusticl = rusticl && enabled(d, rusticl, ",");
+		if (is(config.mask, "pocl") ? in_pocl : !is(config.mask, "rusticl") || in_rusticl)
 			shown[shown_count++] = *d;
 	}
 	if (is(config.mask, "rocm"))

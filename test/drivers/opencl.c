@@ -33,7 +33,8 @@ static struct platform *platform_of(const struct device *d) {
 }
 
 static cl_device_type type_of(const struct device *d) {
-	return is(d->type, "gpu") ? CL_DEVICE_TYPE_GPU : is(d->type, "cpu") ? CL_DEVICE_TYPE_CPU : CL_DEVICE_TYPE_ACCELERATOR;
+	return is(d->type, "gpu") ? CL_DEVICE_TYPE_GPU : is(d->type, "cpu") ? CL_DEVICE_TYPE_CPU
+		: CL_DEVICE_TYPE_ACCELERATOR;
 }
 
 static cl_int platform_info(cl_platform_id platform, cl_platform_info name, size_t room, void *out, size_t *needed) {
@@ -48,10 +49,12 @@ static cl_int platform_info(cl_platform_id platform, cl_platform_info name, size
 	return CL_INVALID_VALUE;
 }
 
-static cl_int device_ids(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id *out, cl_uint *found) {
+static cl_int device_ids(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id *out,
+		cl_uint *found) {
 	cl_uint count = 0;
 	for (int i = 0; i < shown_count; i++) {
-		if ((cl_platform_id)platform_of(&shown[i]) != platform || !(type & (type_of(&shown[i]) | CL_DEVICE_TYPE_DEFAULT)))
+		if ((cl_platform_id)platform_of(&shown[i]) != platform
+				|| !(type & (type_of(&shown[i]) | CL_DEVICE_TYPE_DEFAULT)))
 			continue;
 		if (out && count < room)
 			out[count] = (cl_device_id)&shown[i];
@@ -96,7 +99,8 @@ static cl_int device_info(cl_device_id handle, cl_device_info name, size_t room,
 		return give(has_address ? pci : (uint32_t[4]){0, 7, 7, 7}, sizeof pci, room, out, needed);
 	case CL_DEVICE_EXTENSIONS: {
 		char *end = extensions + sprintf(extensions, "cl_khr_fp16 %s %s %s", d->fp64 ? "cl_khr_fp64" : "",
-			d->spirv ? "cl_intel_unified_shared_memory" : "", rocm ? "cl_amd_device_attribute_query" : has_address ? "cl_khr_pci_bus_info" : "");
+			d->spirv ? "cl_intel_unified_shared_memory" : "",
+			rocm ? "cl_amd_device_attribute_query" : has_address ? "cl_khr_pci_bus_info" : "");
 		for (int i = 0; i < config.extensions; i++)
 			end += sprintf(end, " cl_simulated_extension_%d", i);
 		TEXT(extensions);
@@ -111,7 +115,8 @@ static void *no_extension(cl_platform_id platform, const char *name) { return NU
 static cl_int platform_ids(cl_uint room, cl_platform_id *out, cl_uint *found) {
 	table = (cl_icd_dispatch){
 		.clGetPlatformInfo = platform_info, .clGetDeviceIDs = device_ids, .clGetDeviceInfo = device_info,
-		.clRetainDevice = keep_device, .clReleaseDevice = keep_device, .clGetExtensionFunctionAddressForPlatform = no_extension,
+		.clRetainDevice = keep_device, .clReleaseDevice = keep_device,
+		.clGetExtensionFunctionAddressForPlatform = no_extension,
 	};
 	initialise(0);
 	for (int i = 0; i < shown_count; i++)
@@ -130,5 +135,6 @@ static cl_int platform_ids(cl_uint room, cl_platform_id *out, cl_uint *found) {
 }
 
 void *clGetExtensionFunctionAddress(const char *name) {
-	return is(name, "clIcdGetPlatformIDsKHR") ? (void *)platform_ids : is(name, "clGetPlatformInfo") ? (void *)platform_info : NULL;
+	return is(name, "clIcdGetPlatformIDsKHR") ? (void *)platform_ids
+		: is(name, "clGetPlatformInfo") ? (void *)platform_info : NULL;
 }

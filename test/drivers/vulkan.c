@@ -28,11 +28,13 @@ static void *new_handle(void) {
 static VkResult instance_version(uint32_t *out) { return *out = API_VERSION, VK_SUCCESS; }
 
 static VkResult instance_extensions(const char *layer, uint32_t *count, VkExtensionProperties *out) {
-	static const VkExtensionProperties all[] = {{"VK_KHR_get_physical_device_properties2", 2}, {"VK_KHR_external_memory_capabilities", 1}};
+	static const VkExtensionProperties all[] = {{"VK_KHR_get_physical_device_properties2", 2},
+		{"VK_KHR_external_memory_capabilities", 1}};
 	return give(all, COUNT(all), sizeof *all, count, out);
 }
 
-static VkResult create_instance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *allocator, VkInstance *out) {
+static VkResult create_instance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *allocator,
+		VkInstance *out) {
 	misbehave("init");
 	return *out = new_handle(), VK_SUCCESS;
 }
@@ -52,9 +54,11 @@ static int address(const struct device *d, uint32_t out[4]) {
 	return !config.no_address && sscanf(d->pci, "%x:%x:%x.%x", &out[0], &out[1], &out[2], &out[3]) == 4;
 }
 
-static VkResult device_extensions(VkPhysicalDevice handle, const char *layer, uint32_t *count, VkExtensionProperties *out) {
+static VkResult device_extensions(VkPhysicalDevice handle, const char *layer, uint32_t *count,
+		VkExtensionProperties *out) {
 	static const VkExtensionProperties all[] = {
-		{"VK_KHR_driver_properties", 1}, {"VK_KHR_16bit_storage", 1}, {"VK_KHR_shader_float16_int8", 1}, {"VK_EXT_pci_bus_info", 2},
+		{"VK_KHR_driver_properties", 1}, {"VK_KHR_16bit_storage", 1}, {"VK_KHR_shader_float16_int8", 1},
+		{"VK_EXT_pci_bus_info", 2},
 	};
 	return give(all, COUNT(all) - !address(device_of(handle), (uint32_t[4]){0}), sizeof *all, count, out);
 }
@@ -71,7 +75,8 @@ static uint32_t driver_version(const struct device *d, char words[VK_MAX_DRIVER_
 
 static void properties(VkPhysicalDevice handle, VkPhysicalDeviceProperties *out) {
 	const struct device *d = device_of(handle);
-	VkPhysicalDeviceType gpu = d->integrated ? VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU : VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+	VkPhysicalDeviceType gpu = d->integrated ? VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU
+		: VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
 	misbehave("query");
 	*out = (VkPhysicalDeviceProperties){
 		API_VERSION, driver_version(d, (char[VK_MAX_DRIVER_INFO_SIZE]){0}), d->vendor, d->id,
@@ -99,7 +104,8 @@ static void driver_properties(const struct device *d, VkPhysicalDeviceDriverProp
 // The device's UUID is the one that cuda.c gives for the same serial.
 static void id_properties(const struct device *d, VkPhysicalDeviceIDProperties *out) {
 	*out = (VkPhysicalDeviceIDProperties){
-		out->sType, out->pNext, .deviceUUID = {[2] = d->serial >> 8, d->serial}, .driverUUID = {d->vendor >> 8, d->vendor, [15] = 1},
+		out->sType, out->pNext, .deviceUUID = {[2] = d->serial >> 8, d->serial},
+		.driverUUID = {d->vendor >> 8, d->vendor, [15] = 1},
 	};
 }
 
@@ -139,12 +145,15 @@ static void features2(VkPhysicalDevice handle, VkPhysicalDeviceFeatures2 *out) {
 // The second heap is the host's, and must not count as the device's memory.
 static void memory(VkPhysicalDevice handle, VkPhysicalDeviceMemoryProperties *out) {
 	*out = (VkPhysicalDeviceMemoryProperties){
-		2, {{VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0}, {VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT, 1}},
+		2, {{VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0},
+			{VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT, 1}},
 		2, {{(VkDeviceSize)device_of(handle)->gib << 30, VK_MEMORY_HEAP_DEVICE_LOCAL_BIT}, {1 << 30}},
 	};
 }
 
-static void memory2(VkPhysicalDevice handle, VkPhysicalDeviceMemoryProperties2 *out) { memory(handle, &out->memoryProperties); }
+static void memory2(VkPhysicalDevice handle, VkPhysicalDeviceMemoryProperties2 *out) {
+	memory(handle, &out->memoryProperties);
+}
 
 static void queues(VkPhysicalDevice handle, uint32_t *count, VkQueueFamilyProperties *out) {
 	give(&(VkQueueFamilyProperties){VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT, 1}, 1, sizeof *out, count, out);
@@ -163,7 +172,8 @@ static void sparse_formats(VkPhysicalDevice handle, VkFormat which, VkImageType 
 	*count = 0;
 }
 
-static VkResult create_device(VkPhysicalDevice handle, const VkDeviceCreateInfo *info, const void *allocator, VkDevice *out) {
+static VkResult create_device(VkPhysicalDevice handle, const VkDeviceCreateInfo *info, const void *allocator,
+		VkDevice *out) {
 	return *out = new_handle(), VK_SUCCESS;
 }
 
@@ -204,4 +214,6 @@ static PFN_vkVoidFunction find(void *handle, const char *name) {
 }
 
 PFN_vkVoidFunction vk_icdGetInstanceProcAddr(VkInstance instance, const char *name) { return find(instance, name); }
-VkResult vk_icdNegotiateLoaderICDInterfaceVersion(uint32_t *version) { return *version = *version < 5 ? *version : 5, VK_SUCCESS; }
+VkResult vk_icdNegotiateLoaderICDInterfaceVersion(uint32_t *version) {
+	return *version = *version < 5 ? *version : 5, VK_SUCCESS;
+}
