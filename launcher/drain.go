@@ -35,6 +35,7 @@ func (h *Host) withDrains(inventory *hardware.Inventory) *hardware.Inventory {
 	return withEachDevice(inventory, func(device hardware.Device) hardware.Device {
 		if drain, drained := current.Drained.Of(device); drained && device.Denied == "" {
 			device.Denied, device.OutOfService = drain.Sentence(), true
+			device.Drained = true
 		}
 		return device
 	})

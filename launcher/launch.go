@@ -71,6 +71,7 @@ func (h *Host) resolveAndPlan(request Request, take takeFunc) (Launch, error) {
 	if err != nil {
 		return launch, err
 	}
+	launch.Plan = launch.Plan.With(h.describe(request, launch)...)
 	return launch, launch.Plan.Prepare()
 }
 

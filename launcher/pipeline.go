@@ -38,6 +38,7 @@ func (h *Host) choose(j job, launch Launch, take takeFunc) (_ Launch, err error)
 	if j.Only != nil {
 		launch.Selection = assign.Only(launch.Selection, j.Only.Device, j.Only.Backend)
 	}
+	launch.Selection = h.throughRunsDriver(j.Only, launch.Selection)
 	return take(j, launch)
 }
 

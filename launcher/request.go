@@ -50,6 +50,8 @@ type Only struct {
 	Device  hardware.ID
 	// Backend is "" to leave the profile's.
 	Backend hardware.API
+	// Routes lists, by RouteKey, the only routes to use. It is empty to leave the profile's.
+	Routes []string
 }
 
 // job is a request that has been checked, with what it names looked up.

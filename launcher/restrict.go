@@ -17,7 +17,7 @@ func (h *Host) restrict(inventory *hardware.Inventory) *hardware.Inventory {
 			return insideClaim(device, h.Scope.Covers)
 		})
 	}
-	return h.withDrains(inventory)
+	return h.insideRun(h.withDrains(inventory))
 }
 
 func withEachDevice(inventory *hardware.Inventory, change func(hardware.Device) hardware.Device) *hardware.Inventory {

@@ -45,6 +45,17 @@ type Choice struct {
 	Order int
 	// Peer marks a device that is shown beside the rank's own.
 	Peer bool
+
+	// routesByPart is nil unless several parts of a union chose the device.
+	routesByPart [][]hardware.Route
+}
+
+// RouteSets lists the device's routes apart for each part of a union that chose it. Mostly there is one set.
+func (c Choice) RouteSets() [][]hardware.Route {
+	if c.routesByPart == nil {
+		return [][]hardware.Route{c.Routes}
+	}
+	return c.routesByPart
 }
 
 // Has reports whether a device is kept.

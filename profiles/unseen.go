@@ -63,3 +63,28 @@ func (u unseen) couldBeReachedThrough(v value) bool {
 	mayBeAnyKind := u.driver == hardware.OtherDriver && !strings.HasSuffix(v.text, ".icd")
 	return v.text == string(u.driver) || namesFile(v, u.file) || mayBeAnyKind
 }
+
+// WouldInclude reports whether the profile would probably choose a card that no driver can tell much about. Numbers do
+// not count, since they cannot reach a card that is missing.
+func (p Profile) WouldInclude(card hardware.Device) bool {
+	return p.describes(card, true)
+}
+
+// describes judges a card by its type, vendor, kind and address. ifUnknown stands for the keys that need more.
+func (p Profile) describes(card hardware.Device, ifUnknown bool) bool {
+	someOf := func(parts []part, ifUnknown bool) bool {
+		return slices.ContainsFunc(parts, func(part part) bool {
+			return part.numbers == nil && part.profile.describes(card, ifUnknown)
+		})
+	}
+	fails := func(c condition) bool {
+		switch c.key.name {
+		case "type", "vendor", "kind", "pci", "uuid", "driver":
+			return !c.matches(subject{device: &card, route: &hardware.Route{Driver: card.Family().Driver}})
+		}
+		own := Profile{conditions: []condition{c}}
+		return !ifUnknown || !own.couldMatch(unseen{deviceType: card.Type, vendorID: card.VendorID})
+	}
+	inParts := len(p.parts) == 0 || someOf(p.parts, ifUnknown)
+	return inParts && !slices.ContainsFunc(p.conditions, fails) && !someOf(p.except, !ifUnknown)
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/accel/accel/cmd/accel/internal/cmdline"
 	"github.com/accel/accel/cmd/accel/internal/ui"
+	"github.com/accel/accel/internal/each"
 	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/launcher"
 )
@@ -51,7 +52,7 @@ func commands() []commandEntry {
 	const assignments, exports = `assignments:"" `, `exports:"" `
 	return []commandEntry{
 		{"run", "Run a command on a profile's devices.", &runCommand{}, assignments},
-		{"each", "Run a command on each of those devices in turn.", &eachCommand{}, assignments},
+		{"each", "Run a command once on each of those devices.", &eachCommand{}, assignments},
 		{"env", "Print the variables that put a profile in force.", &envCommand{}, assignments + exports},
 		{"use", "Put a profile in force in this shell.", &useCommand{}, exports},
 		{"devices", "List the devices that are present.", &devicesCommand{}, ""},
@@ -74,6 +75,9 @@ func dispatch(inv *invocation) error {
 		words = []string{"--help"}
 	case words[0] == "help":
 		words = append([]string{"--help"}, words[1:]...)
+	case words[0] == each.WitnessMarker:
+		each.ServeWitness()
+		return nil
 	case words[0] == completeMarker:
 		complete(inv, words[1:])
 		return nil

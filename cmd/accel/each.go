@@ -1,28 +1,36 @@
 package main
 
 import (
-	"cmp"
+	"errors"
 	"os"
 	"slices"
-	"strings"
 	"syscall"
-	"time"
 
+	"github.com/accel/accel/internal/advice"
 	"github.com/accel/accel/internal/each"
+	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/internal/plan"
 	"github.com/accel/accel/internal/sigaction"
+	"github.com/accel/accel/internal/variables"
 	"github.com/accel/accel/launcher"
+	"github.com/accel/accel/profiles"
 )
 
 type eachCommand struct {
 	requestFlags
+	Parallel bool   `help:"Run the devices at once, and put the run's name before each line."`
+	Log      string `placeholder:"DIR" help:"Write each run's output to DIR/RUN.log, and DIR/summary.json."`
+	Timeout  string `placeholder:"TIME" help:"End a run that takes longer than this, such as 10m."`
+	// Only marks the child that is to become one run's program, and says which device is its own.
+	Only string `hidden:""`
 	runArguments
 }
 
 func (*eachCommand) examples() string {
 	return `
 accel each all ./tests
-accel each --backend all intel-gpu ./tests    # once for each backend too
-accel each nvidia:0-3 python3 burn_in.py`
+accel each --backend all intel-gpu ./tests    # once for each backend and driver too
+accel each --parallel --log results --expand all pytest --junitxml=results/{run}.xml`
 }
 
 func (c *eachCommand) run(inv *invocation) error {
@@ -30,40 +38,90 @@ func (c *eachCommand) run(inv *invocation) error {
 	if err != nil {
 		return err
 	}
-	inv.warnOfLauncher(request)
-	host, launch, err := inv.resolve(request, (*launcher.Host).Choose)
+	if c.Only != "" {
+		request.Only = launcher.ParseOnly(c.Only)
+		return inv.become(request, c.Expand)
+	}
+	runner, err := c.runner(inv)
 	if err != nil {
 		return err
 	}
-	inv.warn(launch.Warnings()...)
+	inv.warnOfLauncher(request)
+	runs, err := inv.listRuns(request)
+	if err != nil {
+		return err
+	}
 
-	runs := each.Runs(host.Origin, launch)
-	results, ended := each.Execute(runs, inv.env, func(i int) []string {
-		name := strings.TrimSuffix(runs[i].Device+" through "+string(runs[i].Backend), " through ")
-		inv.log.Notef("run %d of %d: %s", i+1, len(runs), name)
-		words, at := inv.args[1:], inv.line.NameAt
-		return slices.Concat(words[:at], []string{"run", "--only=" + runs[i].Key()}, words[at+1:])
-	})
+	progress := newProgress(inv, runs, c.Parallel)
+	runner.Observer = progress
+	results, interrupt, err := runner.Execute(runs)
+	progress.close()
 	inv.log.Table(eachRows(runs, results))
+	summary := newEachSummary(c.Profile, inv.line.Program, runs, results)
+	if c.Log != "" {
+		err = errors.Join(err, summary.writeIn(c.Log))
+	}
 
-	if signal, interrupted := ended.(syscall.Signal); interrupted { // a shell goes by this, to end its own loop too
+	if signal, interrupted := interrupt.(syscall.Signal); interrupted { // a shell goes by this, to end its own loop too
 		sigaction.Default(signal)
 		_ = syscall.Tgkill(os.Getpid(), syscall.Gettid(), signal)
 	}
-	if slices.ContainsFunc(results, func(result each.Result) bool { return result.Status != each.OK }) {
+	if err == nil && !summary.OK {
 		return &exitError{status: statusFoundFault}
 	}
-	return nil
+	return err
 }
 
-func eachRows(runs []each.Run, results []each.Result) [][]string {
-	rows := [][]string{{"DEVICE", "BACKEND", "STATUS", "TIME"}}
-	for i, result := range results {
-		took := "-"
-		if result.Took > 0 {
-			took = result.Took.Round(time.Millisecond).String()
-		}
-		rows = append(rows, []string{runs[i].Device, cmp.Or(string(runs[i].Backend), "-"), result.Status, took})
+// runner checks the command's own flags, and prepares the directory of logs.
+func (c *eachCommand) runner(inv *invocation) (runner each.Runner, err error) {
+	runner = each.Runner{Env: inv.env, Parallel: c.Parallel, LogDir: c.Log}
+	runner.Args = func(run each.Run) []string {
+		return slices.Insert(slices.Clone(inv.args[1:]), inv.line.NameAt+1, "--only="+run.Only.String())
 	}
-	return rows
+	if c.Timeout != "" {
+		runner.Timeout, err = parseTime("--timeout", c.Timeout)
+	}
+	if err == nil && c.Log != "" {
+		err = prepareLogDir(c.Log)
+	}
+	return runner, err
+}
+
+// listRuns also lists those that a failed driver rules out. If no others are left, it prints why and returns those.
+func (inv *invocation) listRuns(request launcher.Request) ([]each.Run, error) {
+	host, err := inv.load()
+	if err != nil {
+		return nil, err
+	}
+	var runs []each.Run
+	launch, err := host.Choose(request)
+	refusal, isRefusal := errors.AsType[*launcher.Refusal](err)
+	switch {
+	case isRefusal:
+		runs, err = each.Failures(selectionsOf(refusal.Attempts)), advice.Explain(host, refusal)
+		if len(runs) == 0 {
+			return nil, err
+		}
+		inv.log.Error(err)
+	case err != nil:
+		return nil, err
+	default:
+		inv.warn(launch.Warnings()...)
+		chosen := plan.Request{Origin: host.Origin, Selection: launch.Selection, Target: launch.Target}
+		failures := each.Failures(append(selectionsOf(launch.PassedOver), launch.Selection))
+		runs = slices.Concat(failures, each.Runs(chosen, len(launch.PassedOver)))
+	}
+
+	inventory := launch.Selection.Inventory
+	if slices.ContainsFunc(runs, func(run each.Run) bool { return run.Device.Type != hardware.CPU }) {
+		inventory = host.Inventory() // a GPU's ref depends on the drivers that the profile had no need to ask
+	}
+	return each.Named(runs, host.Set.Refs(inventory), inv.env.Get(variables.Run)), nil
+}
+
+func selectionsOf(attempts []launcher.Attempt) (selections []profiles.Selection) {
+	for _, attempt := range attempts {
+		selections = append(selections, attempt.Selection)
+	}
+	return selections
 }

@@ -30,6 +30,7 @@ const profileHelp = "A profile (gpu), its numbers (gpu:0,2), a union (gpu+cpu) o
 
 // runArguments are those of the commands that start COMMAND. Its real words are in the split line.
 type runArguments struct {
+	Expand  bool     `help:"Fill in {device}, {count}, {name}, {pci}, {uuid}, {render_node} and {run}."`
 	Profile string   `arg:"" name:"PROFILE" help:"${profile}"`
 	Command []string `arg:"" name:"COMMAND" help:"The program and its arguments. From here on, nothing is accel's."`
 }
@@ -66,12 +67,17 @@ func (f requestFlags) wait() (*launcher.Wait, error) {
 	case f.WaitTimeout == "":
 		return &launcher.Wait{}, nil
 	}
-	timeout, err := time.ParseDuration(strings.ToLower(strings.TrimSpace(f.WaitTimeout)))
-	if err != nil || timeout < 0 {
-		return nil, hint.Errorf("--wait-timeout %q is no length of time", f.WaitTimeout).
+	timeout, err := parseTime("--wait-timeout", f.WaitTimeout)
+	return &launcher.Wait{Timeout: &timeout}, err
+}
+
+func parseTime(flag, text string) (time.Duration, error) {
+	length, err := time.ParseDuration(strings.ToLower(strings.TrimSpace(text)))
+	if err != nil || length < 0 {
+		return 0, hint.Errorf("%s %q is no length of time", flag, text).
 			Hintf(`give a number and its unit, such as "10m" or "1h30m"`)
 	}
-	return &launcher.Wait{Timeout: &timeout}, nil
+	return length, nil
 }
 
 func (f requestFlags) ranks() (*launcher.Ranks, error) {

@@ -5,14 +5,11 @@ import (
 	"syscall"
 
 	"github.com/accel/accel/internal/advice"
-	"github.com/accel/accel/internal/each"
 	"github.com/accel/accel/launcher"
 )
 
 type runCommand struct {
 	requestFlags
-	// Only is how `each` tells a run which device is its own.
-	Only string `hidden:""`
 	runArguments
 }
 
@@ -20,6 +17,7 @@ func (*runCommand) examples() string {
 	return `
 accel run gpu:1 ./mandelbrot
 accel run --wait gpu python3 train.py
+accel run --expand arc-only ffmpeg -vaapi_device {render_node} ...
 srun accel run --nearest gpu ./solver`
 }
 
@@ -28,10 +26,18 @@ func (c *runCommand) run(inv *invocation) error {
 	if err != nil {
 		return err
 	}
-	if c.Only != "" {
-		request.Only = each.ParseKey(c.Only)
-	} else {
-		inv.warnOfLauncher(request)
+	inv.warnOfLauncher(request)
+	return inv.become(request, c.Expand)
+}
+
+// become replaces this process with COMMAND. It returns only an error.
+func (inv *invocation) become(request launcher.Request, expand bool) error {
+	command := inv.line.Program
+	if expand {
+		if err := checkExpandable(command, inv.env); err != nil {
+			return err
+		}
+		request.Thorough = request.Thorough || usesPlaceholder(command, "{device}") // every driver has a say in a ref
 	}
 	_, launch, err := inv.resolve(request, (*launcher.Host).Start)
 	if err != nil {
@@ -39,7 +45,12 @@ func (c *runCommand) run(inv *invocation) error {
 	}
 	inv.announce(launch)
 
-	err = launch.Exec(inv.line.Program)
+	if expand {
+		if command, err = expanded(command, launch.Plan.Env()); err != nil {
+			return err
+		}
+	}
+	err = launch.Exec(command)
 	switch {
 	case errors.Is(err, syscall.ENOENT):
 		return &exitError{statusNotFound, advice.NotFound(launch, err)}

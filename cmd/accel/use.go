@@ -10,6 +10,7 @@ import (
 	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/hint"
 	"github.com/accel/accel/internal/origin"
+	"github.com/accel/accel/internal/variables"
 )
 
 type useCommand struct {
@@ -39,6 +40,9 @@ func (c *useCommand) run(inv *invocation) error {
 	if c.Off && claim.ScopeOf(inv.env).IsClaim() {
 		return hint.Errorf("this shell runs inside a claim, and --off would show it the other devices").
 			Hintf("leave the shell to end the claim")
+	}
+	if c.Off && inv.env.Has(variables.RunScope) {
+		return hint.Errorf("this shell is a run of `accel each`, and --off would show it the other devices")
 	}
 	if c.Off {
 		hostname, _ := os.Hostname()

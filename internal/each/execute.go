@@ -1,96 +1,105 @@
 package each
 
 import (
+	"errors"
 	"os"
 	"os/signal"
-	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/accel/accel/internal/environ"
+	"github.com/accel/accel/internal/hardware"
 )
 
-// Result is how one run ended.
-type Result struct {
-	// Status is "ok", "exit 3", a signal's name, or "not run".
-	Status string
-	// Took is 0 for one that was not run.
-	Took time.Duration
+// Runner says how to carry runs out.
+type Runner struct {
+	Env environ.List
+	// Args gives the arguments with which accel becomes a run's program.
+	Args func(Run) []string
+	// Parallel runs the devices at once. One device's runs still go in turn.
+	Parallel bool
+	// LogDir is an existing directory for each run's output, or "".
+	LogDir string
+	// Timeout bounds each run. 0 is no limit.
+	Timeout time.Duration
+	// Observer hears of the runs, and gets their output if that has to be marked or logged.
+	Observer Observer
 }
 
-// OK is the Status of a run that succeeded.
-const OK = "ok"
+// Observer is called from several goroutines at once.
+type Observer interface {
+	Started(index int)
+	Ended(index int, result Result)
+	// Output is what a run wrote, to stderr or else to stdout. In parallel it is whole lines with the run's name.
+	Output(text []byte, toStderr bool)
+}
 
-// Execute starts accel for one run after another, with the arguments that start returns. It goes on after a failure.
-// Ctrl-C, SIGTERM or SIGHUP ends the child and skips the rest, and is returned.
-func Execute(runs []Run, env []string, start func(index int) (args []string)) (results []Result, ended os.Signal) {
-	stop := make(chan os.Signal, 2)
+// Execute starts accel for each run, and goes on after a failure. After Ctrl-C, SIGTERM or SIGHUP it waits for the runs
+// that have started, skips the rest, and returns that signal. The error is about the logs.
+func (r Runner) Execute(runs []Run) (results []Result, interrupt os.Signal, err error) {
+	stop := endingSignals() // nothing reads it until the end, so its length says whether to go on
+	results, failures := make([]Result, len(runs)), make([]error, len(runs))
+	var lanes sync.WaitGroup
+	for _, lane := range lanesOf(runs, r.Parallel) {
+		lanes.Go(func() {
+			for _, i := range lane {
+				results[i], failures[i] = r.execute(i, runs[i], stop)
+				r.Observer.Ended(i, results[i])
+			}
+		})
+	}
+	lanes.Wait()
+	if len(stop) > 0 {
+		interrupt = <-stop
+	}
+	return results, interrupt, errors.Join(failures...)
+}
+
+// lanesOf parts the indices of the runs into those that must go in turn.
+func lanesOf(runs []Run, parallel bool) map[hardware.ID][]int {
+	lanes := map[hardware.ID][]int{}
+	for i, run := range runs {
+		var lane hardware.ID
+		if parallel {
+			lane = run.Device.ID
+		}
+		lanes[lane] = append(lanes[lane], i)
+	}
+	return lanes
+}
+
+func (r Runner) execute(index int, run Run, stop chan os.Signal) (Result, error) {
+	signals := endingSignals()
+	defer signal.Stop(signals)
+	if len(stop) > 0 && run.Failure == "" {
+		return Result{Status: NotRun, Detail: "not run"}, nil
+	}
+	output, err := r.openOutput(run)
+	if err != nil {
+		return Result{Status: NotRun, Detail: "not run"}, err
+	}
+	if run.Failure != "" {
+		output.note("accel: error: " + run.Failure)
+		return Result{Status: Unavailable, Detail: "unavailable"}, output.close()
+	}
+	r.Observer.Started(index)
+	started := time.Now()
+	result := r.await(run, output.files, signals)
+	result.Took = time.Since(started)
+	if result.Status == TimedOut {
+		output.note("accel: error: timed out after " + r.Timeout.String())
+	}
+	return result, output.close()
+}
+
+// endingSignals leaves alone a signal that was ignored from the start, as under nohup.
+func endingSignals() chan os.Signal {
+	signals := make(chan os.Signal, 1)
 	for _, ending := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		if !signal.Ignored(ending) {
-			signal.Notify(stop, ending)
+			signal.Notify(signals, ending)
 		}
 	}
-	for i := range runs {
-		if ended == nil && len(stop) > 0 {
-			ended = <-stop
-		}
-		result := Result{Status: "not run"}
-		if ended == nil {
-			started := time.Now()
-			result.Status, ended = await(env, start(i), stop)
-			result.Took = time.Since(started)
-		}
-		results = append(results, result)
-	}
-	return results, ended
-}
-
-// await runs accel, and returns how that ended and the signal, if any, that ends all the runs. A second signal kills.
-func await(env, args []string, stop <-chan os.Signal) (status string, ended os.Signal) {
-	// A terminal's Ctrl-C reaches the child too, which must not take it for two.
-	const grace = 300 * time.Millisecond
-	child, err := os.StartProcess("/proc/self/exe", append([]string{"accel"}, args...), &os.ProcAttr{
-		Env:   env,
-		Files: []*os.File{os.Stdin, os.Stdout, os.Stderr},
-		Sys:   &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM},
-	})
-	if err != nil {
-		return err.Error(), nil
-	}
-	exited := make(chan *os.ProcessState)
-	go func() {
-		state, _ := child.Wait()
-		exited <- state
-	}()
-	for {
-		select {
-		case received := <-stop:
-			passed, delay := received, time.Duration(0)
-			if ended != nil {
-				passed = syscall.SIGKILL
-			} else if received == syscall.SIGINT {
-				delay = grace
-			}
-			ended = received
-			time.AfterFunc(delay, func() { _ = child.Signal(passed) })
-		case state := <-exited:
-			if ended == nil && !state.Success() { // the same key press may still be on its way here
-				select {
-				case ended = <-stop:
-				case <-time.After(grace / 10):
-				}
-			}
-			return describeExit(state.Sys().(syscall.WaitStatus)), ended
-		}
-	}
-}
-
-func describeExit(status syscall.WaitStatus) string {
-	switch {
-	case status.Signaled():
-		return unix.SignalName(status.Signal())
-	case status.ExitStatus() != 0:
-		return "exit " + strconv.Itoa(status.ExitStatus())
-	}
-	return OK
+	return signals
 }

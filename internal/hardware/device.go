@@ -51,6 +51,8 @@ type Device struct {
 	Denied string
 	// OutOfService marks a denied device that keeps its number, such as one that is lost or drained.
 	OutOfService bool
+	// Drained means that it is out of service by an administrator's choice, and not by a fault.
+	Drained bool
 	// FaultyCards counts the faulty cards that its driver had when it was probed. Another count may mean other masks.
 	FaultyCards int
 	// UUID is the one that the first of its routes gives, or "".

@@ -104,6 +104,13 @@ func (p *Plan) InClaim(record string) *Plan {
 	return &inClaim
 }
 
+// With returns the plan with more edits, of variables that it does not touch yet.
+func (p *Plan) With(edits ...environ.Edit) *Plan {
+	extended := *p
+	extended.edits = slices.Concat(p.edits, edits)
+	return &extended
+}
+
 // Env is the environment to start the program in.
 func (p *Plan) Env() environ.List {
 	env := p.Request.Origin.Env().Apply(p.edits...)

@@ -12,6 +12,16 @@ const (
 	Saved   = "ACCEL_SAVED"
 	Claim   = "ACCEL_CLAIM"
 	Seal    = "ACCEL_SEAL"
+	// These tell the program which devices it got.
+	Device      = "ACCEL_DEVICE"
+	DeviceCount = "ACCEL_DEVICE_COUNT"
+	DeviceName  = "ACCEL_DEVICE_NAME"
+	DevicePCI   = "ACCEL_DEVICE_PCI"
+	DeviceUUID  = "ACCEL_DEVICE_UUID"
+	RenderNode  = "ACCEL_RENDER_NODE"
+	// Run names a run of `accel each`, and RunScope keeps a later accel on that run's device.
+	Run      = "ACCEL_RUN"
+	RunScope = "ACCEL_RUN_SCOPE"
 	// ProbeDenied lists the nodes that a probe child is to deny itself.
 	ProbeDenied       = "ACCEL_PROBE_DENIED"
 	OpenCLVendors     = "OCL_ICD_VENDORS"

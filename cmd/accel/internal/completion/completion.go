@@ -120,7 +120,7 @@ func (s Source) values(of *kong.Value, prefix, typed string) Result {
 		}
 	}
 	switch {
-	case key == "profiles":
+	case key == "profiles" || key == "log":
 		result.Action = "files"
 	case key == "match":
 		add("=", profiles.MatchKeys()...)

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/accel/accel/internal/each"
+)
+
+const summaryFile = "summary.json"
+
+type eachSummary struct {
+	header
+	Profile string      `json:"profile"`
+	Command []string    `json:"command"`
+	OK      bool        `json:"ok"`
+	Runs    []runReport `json:"runs"`
+}
+
+type runReport struct {
+	Name    string         `json:"name"`
+	Ref     string         `json:"ref,omitempty"`
+	Device  deviceIdentity `json:"device"`
+	Backend string         `json:"backend,omitempty"`
+	Driver  string         `json:"driver,omitempty"`
+	Status  each.Status    `json:"status"`
+	// Reason says what went wrong, in words.
+	Reason   string  `json:"reason,omitempty"`
+	ExitCode *int    `json:"exit_code"`
+	Seconds  float64 `json:"seconds"`
+	Log      string  `json:"log,omitempty"`
+}
+
+func newEachSummary(profile string, command []string, runs []each.Run, results []each.Result) eachSummary {
+	summary := eachSummary{header: newHeader(), Profile: profile, Command: command, OK: true}
+	for i, run := range runs {
+		result := results[i]
+		report := runReport{
+			Name: run.Name, Ref: run.Ref, Device: identify(run.Device), Backend: string(run.Backend),
+			Driver: string(run.Driver), Status: result.Status, ExitCode: result.ExitCode,
+			Seconds: float64(result.Took.Milliseconds()) / 1000,
+		}
+		if result.Status != each.OK {
+			summary.OK, report.Reason = false, cmp.Or(run.Failure, result.Detail)
+		}
+		if result.Status != each.NotRun {
+			report.Log = run.LogName()
+		}
+		summary.Runs = append(summary.Runs, report)
+	}
+	return summary
+}
+
+// prepareLogDir removes an earlier summary, which would pass for this one's if accel were refused or killed.
+func prepareLogDir(dir string) error {
+	err := os.MkdirAll(dir, 0o777)
+	if err == nil {
+		err = os.Remove(filepath.Join(dir, summaryFile))
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("--log: %w", err)
+	}
+	return nil
+}
+
+func (s eachSummary) writeIn(dir string) error {
+	text, err := json.MarshalIndent(s, "", "  ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, summaryFile), append(text, '\n'), 0o666)
+}
+
+func eachRows(runs []each.Run, results []each.Result) [][]string {
+	rows := [][]string{{"RUN", "DEVICE", "BACKEND", "STATUS", "TIME"}}
+	for i, run := range runs {
+		took := "-"
+		if results[i].Took > 0 {
+			took = results[i].Took.Round(time.Millisecond).String()
+		}
+		rows = append(rows, []string{run.Name, run.Label, cmp.Or(run.Through(), "-"), results[i].Detail, took})
+	}
+	return rows
+}

@@ -1,0 +1,154 @@
+// Package process reads what /proc says of other processes. What cannot be read counts as absent.
+package process
+
+import (
+	"errors"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/accel/accel/internal/environ"
+)
+
+// Stat is a part of /proc/PID/stat.
+type Stat struct {
+	Parent int
+	// Started counts from boot, and is rounded down to 10 ms.
+	Started time.Duration
+	// Ended means that it only waits to be reaped, and Stopped that a signal has stopped it.
+	Ended, Stopped bool
+	// inExec means that it has dropped its old program, and the new one is not loaded yet.
+	inExec bool
+}
+
+func path(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+// StatOf reads a process's state.
+func StatOf(pid int) (stat Stat, found bool) {
+	// proc(5) numbers the fields from 1. The first two end with the name, which may hold any character.
+	const state, parent, threads, started, size, codeStart = 3, 4, 20, 22, 23, 26
+	contents, _ := os.ReadFile(path(pid, "stat"))
+	text := string(contents)
+	fields := strings.Fields("0 pid name" + text[strings.LastIndexByte(text, ')')+1:])
+	if len(fields) <= codeStart {
+		return Stat{}, false
+	}
+	stat.Parent, _ = strconv.Atoi(fields[parent])
+	hundredths, _ := strconv.ParseInt(fields[started], 10, 64)
+	stat.Started = time.Duration(hundredths) * 10 * time.Millisecond
+	stat.Ended = fields[state] == "Z" && fields[threads] == "1"
+	stat.Stopped = fields[state] == "T"
+	stat.inExec = fields[size] != "0" && fields[codeStart] == "0"
+	return stat, true
+}
+
+// Runs reports whether a process that had started by some time since boot is still there.
+func Runs(pid int, startedBy time.Duration) bool {
+	if stat, found := StatOf(pid); found {
+		return !stat.Ended && stat.Started <= startedBy // or else its number has passed on
+	}
+	return errors.Is(unix.Kill(pid, 0), unix.EPERM) // /proc may hide other users' processes
+}
+
+// Await returns once Runs is false.
+func Await(pid int, startedBy time.Duration) {
+	handle, err := unix.PidfdOpen(pid, 0)
+	if err == nil {
+		defer unix.Close(handle)
+	}
+	for Runs(pid, startedBy) {
+		if err != nil { // before Linux 5.3
+			time.Sleep(50 * time.Millisecond)
+		} else if ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(handle), Events: unix.POLLIN}}, -1); ready > 0 {
+			return
+		}
+	}
+}
+
+// All lists every process.
+func All() (pids []int) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+// Lineage lists a process, its parent, and so on up.
+func Lineage(pid int) (pids []int) {
+	const deepest = 256
+	for pid > 0 && len(pids) < deepest {
+		pids = append(pids, pid)
+		stat, _ := StatOf(pid)
+		pid = stat.Parent
+	}
+	return pids
+}
+
+// Arguments is a process's command line.
+func Arguments(pid int) []string {
+	contents, _ := os.ReadFile(path(pid, "cmdline"))
+	return strings.Split(strings.TrimRight(string(contents), "\x00"), "\x00")
+}
+
+// Owner is the id of the user who runs a process.
+func Owner(pid int) (uid int, found bool) {
+	var status unix.Stat_t
+	err := unix.Stat(path(pid, ""), &status)
+	return int(status.Uid), err == nil
+}
+
+// Variable is the value with which a process was started, or "". During an exec the kernel shows no environment, so
+// an empty one is believed only if it is read twice outside one.
+func Variable(pid int, name string) string {
+	const mostTries = 1000
+	for tries, empty := 0, 0; tries < mostTries && empty < 2; tries++ {
+		contents, err := os.ReadFile(path(pid, "environ"))
+		if len(contents) > 0 || errors.Is(err, os.ErrPermission) {
+			return environ.List(strings.Split(string(contents), "\x00")).Get(name)
+		}
+		if stat, _ := StatOf(pid); stat.inExec {
+			empty = 0
+			time.Sleep(time.Millisecond)
+		} else {
+			empty++
+		}
+	}
+	return ""
+}
+
+// Descriptors lists the numbers of a process's open files.
+func Descriptors(pid int) (numbers []int) {
+	entries, _ := os.ReadDir(path(pid, "fd"))
+	for _, entry := range entries {
+		number, _ := strconv.Atoi(entry.Name())
+		numbers = append(numbers, number)
+	}
+	return numbers
+}
+
+// Locks lists the first byte of each open file description lock that a process has.
+func Locks(pid int) (offsets []int64) {
+	for _, number := range Descriptors(pid) {
+		contents, _ := os.ReadFile(path(pid, "fdinfo/"+strconv.Itoa(number)))
+		for line := range strings.Lines(string(contents)) {
+			if fields := strings.Fields(line); len(fields) > 4 && fields[2] == "OFDLCK" {
+				offset, _ := strconv.ParseInt(fields[len(fields)-2], 10, 64)
+				offsets = append(offsets, offset)
+			}
+		}
+	}
+	return offsets
+}
+
+// Namespace names this process's PID namespace. A number from another one means nothing here.
+func Namespace() int64 {
+	var status unix.Stat_t
+	_ = unix.Stat("/proc/self/ns/pid", &status)
+	return int64(uint32(status.Ino))
+}
