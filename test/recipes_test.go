@@ -48,7 +48,8 @@ def test_device() -> None:
 		if run.Name == "gpu-1" {
 			status, failures = "failed", `failures="1"`
 		}
-		if report := m.read("home/results/" + run.Name + ".xml"); run.Status != status || !strings.Contains(report, failures) {
+		report := m.read("home/results/" + run.Name + ".xml")
+		if run.Status != status || !strings.Contains(report, failures) {
 			t.Errorf("%s is %s, and its report is %q", run.Name, run.Status, report)
 		}
 	}
@@ -125,9 +126,9 @@ func TestSteamRecipeNeedsNoComputeDriver(t *testing.T) {
 	m := newMachine(t, "laptop", "laptop-graphics").with("DISPLAY=:0")
 	m.apply("remove", "etc/OpenCL/vendors/intel.icd")
 	m.apply("remove", "lib/libze_intel_gpu.so.1")
-	m.writeProgram("home/game.sh", "#!/bin/sh\nexec "+seeGraphics(t)+"\n")
+	m.writeProgram("home/game.sh", "#!/bin/sh\necho $DRI_PRIME\nexec "+seeGraphics(t)+"\n")
 	line := strings.NewReplacer("/usr/bin/accel", "accel", "%command%", "./game.sh").Replace(recipe(t, "Steam")[0])
-	if got := m.shell(0, line); !strings.HasPrefix(got.stdout, "vulkan=1 ") {
+	if got := m.shell(0, line); !strings.HasPrefix(got.stdout, "pci-0000_03_00_0\nvulkan=1") {
 		t.Errorf("got %+v", got)
 	}
 }

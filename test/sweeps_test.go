@@ -82,7 +82,8 @@ func TestTaskSpoolerRecipe(t *testing.T) {
 	t.Cleanup(func() { m.run("tsp", "-K") })
 	m.write("home/gate", "")
 	m.shell(0, recipe(t, "A queue that you add to")[0])
-	m.shell(0, "timeout 60 sh -c 'until test -d here-0 -a -d here-1; do sleep 0.05; done'; rm gate; tsp -w 0 && tsp -w 1")
+	m.shell(0, "timeout 60 sh -c 'until test -d here-0 -a -d here-1; do sleep 0.05; done'")
+	m.shell(0, "rm gate; tsp -w 0 && tsp -w 1")
 	m.expectLines([]string{"here-0", "here-1"}, "cat", "cards")
 	if got := m.shell(0, "tsp -c 0"); !strings.Contains(got.stdout, "trained a.yaml") {
 		t.Errorf("got %+v", got)
@@ -102,7 +103,8 @@ func startSSHServer(t *testing.T, name string, server, client *machine) string {
 	key := client.path("home/key")
 	env := environ.List(server.environment()).With("SERVER", name).With("HOME", client.path("home"))
 	server.write("sshd_config", fmt.Sprintf("ListenAddress %s\nHostKey %s\nAuthorizedKeysFile %[2]s.pub\n"+
-		"AuthenticationMethods publickey\nStrictModes no\nPidFile none\nSetEnv %s\n",
+		"AuthenticationMethods publickey\nStrictModes no\nPidFile none\nSetEnv %s\n"+
+		`ForceCommand cd && eval "$SSH_ORIGINAL_COMMAND"`, // a login starts in the account's home, and not in HOME
 		address, key, strings.Join(env, " ")))
 
 	ctx, stop := context.WithCancel(context.Background())
