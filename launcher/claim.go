@@ -3,122 +3,188 @@ package launcher
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/accel/accel/internal/assign"
 	"github.com/accel/accel/internal/claim"
 	"github.com/accel/accel/internal/hardware"
-	"github.com/accel/accel/internal/words"
 	"github.com/accel/accel/profiles"
 )
 
-// lockClaim is the takeFunc of a run: it claims free devices, and waits for them if the request allows.
-func (h *Host) lockClaim(j job, launch Launch) (Launch, error) {
-	return h.takeFree(j, launch, func(request claim.Request, launch Launch) (Launch, error) {
-		var wait *claim.Wait
-		if j.Wait != nil {
-			wait = &claim.Wait{Timeout: j.Wait.Timeout, Announce: func(busy *claim.Busy) {
-				wanted := words.Count(request.Count, "device") + " of " + launch.Selection.Title
-				h.settings.Progress("waiting for " + wanted + ": " + firstBusyReason(launch.Selection, busy))
-			}}
-		}
-		held, err := claim.Take(request, wait)
-		if err != nil {
-			return launch, err
-		}
-		launch.Lease = launch.Lease.with(held)
-		launch.Selection = assign.Claimed(launch.Selection, held.Devices, "is claimed")
-		return launch, nil
-	})
-}
-
-// previewClaim is the takeFunc of a report: it says what a run would claim now, and locks nothing.
-func (h *Host) previewClaim(j job, launch Launch) (Launch, error) {
-	return h.takeFree(j, launch, func(request claim.Request, launch Launch) (Launch, error) {
-		free, err := claim.Preview(request)
-		if busy, isBusy := errors.AsType[*claim.Busy](err); isBusy && j.Wait != nil {
-			best, _ := assign.Claimable(launch.Selection)
-			note := "a run would wait: " + firstBusyReason(launch.Selection, busy)
-			launch.Selection = assign.Claimed(launch.Selection, profiles.IDs(best[:request.Count]), "would be waited for").
-				WithNotes(note)
-			return launch, nil
-		}
-		if err == nil {
-			launch.Selection = assign.Claimed(launch.Selection, free, "would be claimed")
-		}
-		return launch, err
-	})
-}
-
-// takeFree asks for the best devices that are free. The CPU makes up for busy ones where the profile has it, but a
-// job that can wait gets the best.
-func (h *Host) takeFree(j job, launch Launch, take func(claim.Request, Launch) (Launch, error)) (Launch, error) {
+// takeFree claims the best devices that are free. The CPU makes up for busy ones where the profile has it, but a job
+// that can wait gets the best.
+func (h *Host) takeFree(j job, launch Launch) (Launch, error) {
 	selection := launch.Selection
-	if !selection.Profile.Claims() {
-		return takeByCount(j, launch)
-	}
 	if err := assign.Enough(selection); err != nil {
 		return launch, err
 	}
-	pool, host := assign.Claimable(selection)
+	claimable, host := assign.Claimable(selection)
 	wanted := max(1, selection.Count)
-	var notes []string
-	request := claim.Request{Scope: h.Scope, Slots: selection.Profile.Slots, Pool: claimDevices(pool)}
-	request.Measure = func(shared func(hardware.ID) bool) (busy map[hardware.ID]string) {
-		busy, notes = h.measure(launch, shared)
-		return busy
-	}
-	busy := &claim.Busy{}
-	for request.Count = min(wanted, len(pool)); request.Count > 0 && request.Count+len(host) >= wanted; request.Count-- {
-		taken, err := take(request, launch)
-		switch {
-		case err == nil:
-			taken.Selection = taken.Selection.WithNotes(notes...)
-			return taken, nil
-		case !errors.As(err, &busy):
-			return launch, &assign.Shortage{Message: err.Error(), Busy: true, Final: true}
-		case j.Wait != nil:
-			launch.Selection = selection.WithReasons(busy.Reasons)
-			message := fmt.Sprintf("%s within %s", assign.NotFree(selection), *j.Wait.Timeout)
-			return launch, &assign.Shortage{Message: message, Busy: true, Final: true}
+	var refusal error
+	for count := min(wanted, len(claimable)); count > 0 && count+len(host) >= wanted; count-- {
+		var pool []profiles.Choice
+		if pool, refusal = h.poolFor(selection, claimable, count); refusal != nil {
+			continue
+		}
+		var taken *claim.Claim
+		if launch, taken, refusal = h.take(j, launch, pool, count); refusal == nil {
+			ids := profiles.IDs(pick(pool, taken.Taken))
+			launch.Selection = assign.Taken(launch.Selection, ids, j.outcome(launch))
+			return launch, nil
+		}
+		if !allowsFallback(refusal) || j.Wait != nil {
+			return launch, refusal
 		}
 	}
 	if len(host) < wanted {
-		launch.Selection = selection.WithReasons(busy.Reasons)
-		return launch, assign.NotFree(selection)
+		return launch, refusal
 	}
-	launch.Selection = assign.Claimed(selection, nil, "").WithReasons(busy.Reasons)
-	if len(pool) > 0 {
-		launch.Selection = launch.Selection.WithNotes("going on without a GPU: " + firstBusyReason(selection, busy))
+	note := "going on without a GPU: " + firstBusyReason(selection, launch.busy)
+	launch.Selection = assign.Taken(selection, nil, "").WithReasons(launch.busy.Reasons)
+	if len(claimable) > 0 {
+		launch.Selection = launch.Selection.WithNotes(note)
 	}
 	return launch, nil
 }
 
-// firstBusyReason describes the first busy device in one line.
-func firstBusyReason(selection profiles.Selection, busy *claim.Busy) string {
-	labels := selection.Inventory.Labels()
-	for _, id := range profiles.IDs(profiles.BestFirst(selection.Kept)) {
-		if reason := busy.Reasons[id]; reason != "" {
-			return labels[id] + " " + reason + " (see `accel status`)"
+// poolFor lists the devices among which a claim chooses.
+func (h *Host) poolFor(selection profiles.Selection, claimable []profiles.Choice, count int) ([]profiles.Choice, error) {
+	pool := claimable
+	if !selection.Profile.NamesNumbers() {
+		pool = assign.BestKind(claimable, count)
+	}
+	if limit := h.limitPerUser(); limit > 0 && count > limit {
+		const format = "%s needs %d devices, and this machine allows each user %d"
+		return nil, &assign.Shortage{Message: fmt.Sprintf(format, selection.Title, count, limit)}
+	}
+	if pool == nil {
+		const format = "%s has no %d devices of one vendor and kind; name them by number to claim them together"
+		return nil, &assign.Shortage{Message: fmt.Sprintf(format, selection.Title, count)}
+	}
+	if better, found := betterOutOfService(selection, pool[0].Device); found {
+		const format = "%s %s, and a claim of %s does not fall back on a lesser kind of device"
+		return nil, &assign.Shortage{Message: fmt.Sprintf(format, better.Label(), better.Denied, selection.Title)}
+	}
+	return pool, nil
+}
+
+// betterOutOfService finds a drained or lost card that the profile would match, of a better kind than some device.
+func betterOutOfService(selection profiles.Selection, than hardware.Device) (hardware.Device, bool) {
+	for _, device := range selection.Inventory.Devices {
+		if !device.OutOfService || device.Class() >= than.Class() || selection.Profile.NamesNumbers() {
+			continue
+		}
+		if _, matches := selection.Profile.Numbers(selection.Inventory)[device.ID]; matches {
+			return device, true
 		}
 	}
-	return "see `accel status`"
+	return hardware.Device{}, false
+}
+
+// take claims some of a pool for this process alone.
+func (h *Host) take(j job, launch Launch, pool []profiles.Choice, count int) (Launch, *claim.Claim, error) {
+	meter := h.newMeter(launch, pool)
+	request := h.claimRequest(j, pool, assign.DemandOf(launch.Selection.Profile, count), meter)
+	taken, err := h.submit(j, launch, pool, request)
+	return h.afterClaim(j, launch, meter, taken, err)
+}
+
+func (h *Host) claimRequest(j job, pool []profiles.Choice, demand assign.Demand, meter *meter) claim.Request {
+	return claim.Request{
+		Scope: h.Scope, Pool: claimDevices(pool), Demand: demand, Limit: h.limitPerUser(), ForHold: j.forHold,
+		Read: meter.read,
+	}
+}
+
+// submit locks devices, or for a report says which it would.
+func (h *Host) submit(j job, launch Launch, pool []profiles.Choice, request claim.Request) (*claim.Claim, error) {
+	if j.claims == previewClaims {
+		taken, err := claim.Preview(request)
+		return &claim.Claim{Taken: taken}, err
+	}
+	if j.Wait == nil {
+		return claim.Take(request, nil)
+	}
+	wait, done := h.waitFor(j, launch, pool, request.Demand.Count)
+	defer done()
+	return claim.Take(request, &wait)
+}
+
+// afterClaim puts the outcome of a claim into the launch, and turns a failure into a Shortage.
+func (h *Host) afterClaim(
+	j job, launch Launch, meter *meter, taken *claim.Claim, err error,
+) (Launch, *claim.Claim, error) {
+	launch = meter.reportTo(launch)
+	selection := launch.Selection
+	busy, isBusy := errors.AsType[*claim.Busy](err)
+	if isBusy {
+		launch.busy = *busy
+	}
+	switch {
+	case err == nil && j.claims == lockClaims:
+		launch.Lease = launch.Lease.with(taken)
+		return launch, taken, nil
+	case err == nil:
+		return launch, taken, nil
+	case isBusy && j.claims == previewClaims && j.Wait != nil && !busy.Hopeless:
+		launch.Selection = selection.WithNotes("a run would wait: " + firstBusyReason(selection, *busy))
+		return launch, &claim.Claim{Taken: busy.Best}, nil
+	case isBusy:
+		launch.Selection = selection.WithReasons(busy.Reasons)
+		shortage := assign.NotFree(selection)
+		if j.Wait != nil && j.Wait.Timeout != nil && !busy.Hopeless {
+			shortage.Message += " within " + j.Wait.Timeout.String()
+			shortage.Final = true
+		}
+		return launch, nil, shortage
+	case errors.Is(err, claim.ErrOtherRankRefused):
+		message := fmt.Sprintf("%s: %s", assign.NotFree(selection), err)
+		return launch, nil, &assign.Shortage{Message: message, Busy: true, Final: j.Wait != nil}
+	case errors.Is(err, claim.ErrSlowReading):
+		message := fmt.Sprintf("%s within %s: %s", assign.NotFree(selection), j.Wait.Timeout, err)
+		return launch, nil, &assign.Shortage{Message: message, Busy: true, Final: true}
+	}
+	return launch, nil, err
+}
+
+// outcome completes the reason of a device that a claim has chosen.
+func (j job) outcome(launch Launch) string {
+	switch {
+	case j.claims == lockClaims:
+		return "is claimed"
+	case j.Wait != nil && launch.busy.Reasons != nil:
+		return "would be waited for"
+	}
+	return "would be claimed"
+}
+
+// firstBusyReason describes the first busy device in one line.
+func firstBusyReason(selection profiles.Selection, busy claim.Busy) string {
+	labels, next := selection.Inventory.Labels(), "see `accel status`"
+	if busy.InUse {
+		next += "; --min-free SIZE accepts a device that is in use"
+	}
+	for _, id := range profiles.IDs(profiles.BestFirst(selection.Kept)) {
+		if reason := busy.Reasons[id]; reason != "" {
+			return labels[id] + " " + reason + " (" + next + ")"
+		}
+	}
+	return next
 }
 
 // claimAtLeastNothing gives a claim of no device to a run that asked for a claim and has come to the CPU. That keeps
 // an accel inside it from taking other jobs' GPUs.
 func (h *Host) claimAtLeastNothing(launch Launch) (Lease, error) {
-	asked := launch.Selection.Profile.Claims()
-	for _, attempt := range launch.PassedOver {
-		asked = asked || attempt.Selection.Profile.Claims()
-	}
-	if claimable, _ := assign.Claimable(launch.Selection); !asked || len(claimable) > 0 {
+	asked := func(attempt Attempt) bool { return attempt.Selection.Profile.Claims() }
+	claims := launch.Selection.Profile.Claims() || slices.ContainsFunc(launch.PassedOver, asked)
+	if claimable, _ := assign.Claimable(launch.Selection); !claims || len(claimable) > 0 {
 		return launch.Lease, nil
 	}
-	held, err := claim.Nothing(h.Scope)
+	nothing, err := claim.Nothing(h.Scope)
 	if err != nil {
 		return launch.Lease, err
 	}
-	return launch.Lease.with(held), nil
+	return launch.Lease.with(nothing), nil
 }
 
 func claimDevices(choices []profiles.Choice) []claim.Device {
@@ -127,4 +193,12 @@ func claimDevices(choices []profiles.Choice) []claim.Device {
 		devices[i] = claim.DeviceOf(choice.Device, choice.Tiles)
 	}
 	return devices
+}
+
+// pick keeps some of a pool, in the pool's order.
+func pick(pool []profiles.Choice, indices []int) (picked []profiles.Choice) {
+	for _, i := range slices.Sorted(slices.Values(indices)) {
+		picked = append(picked, pool[i])
+	}
+	return picked
 }

@@ -26,8 +26,9 @@ func (h *Host) checkSite(selection profiles.Selection) error {
 // claim nothing is drained, and a card that is out of service has a number only if the claim holds it.
 func (h *Host) withDrains(inventory *hardware.Inventory) *hardware.Inventory {
 	if h.Scope.IsClaim() {
+		covers := h.Scope.Coverage()
 		return withEachDevice(inventory, func(device hardware.Device) hardware.Device {
-			device.OutOfService = device.OutOfService && h.Scope.Covers(claim.DeviceOf(device, nil))
+			device.OutOfService = device.OutOfService && covers(claim.DeviceOf(device, nil))
 			return device
 		})
 	}

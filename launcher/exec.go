@@ -15,7 +15,7 @@ import (
 // if the command was at fault. Call it on the locked main thread: affinity, the signal mask and the parent-death
 // signal belong to a thread.
 func (l Launch) Exec(command []string) error {
-	if err := l.Lease.passOn(); err != nil {
+	if err := l.Lease.passOn(nil); err != nil {
 		return err
 	}
 	if err := setAffinity(l.Plan.CPUs); err != nil {

@@ -35,6 +35,8 @@ type Settings struct {
 	Refresh bool
 	// Progress is told, in a line, of each wait that may be long.
 	Progress func(line string)
+	// Queued is told when a claim joins the queue. What it returns is called when the claim leaves it.
+	Queued func(Queued) (left func())
 }
 
 // Host is this machine as it was before any earlier accel, with its profiles.
@@ -46,8 +48,9 @@ type Host struct {
 
 	settings Settings
 	timeout  time.Duration
-	// ask is detect.Probe, but in tests.
-	ask func(detect.Options) *hardware.Inventory
+	// ask and read are detect.Probe and detect.Read, but in tests.
+	ask  func(detect.Options) *hardware.Inventory
+	read func(detect.Options, []hardware.Device) claim.Readings
 }
 
 // Load restores the original environment, and reads the profile files.
@@ -63,8 +66,10 @@ func Load(settings Settings) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	scope := claim.ScopeOf(settings.Env)
-	return &Host{Origin: original, Set: set, Scope: scope, settings: settings, timeout: timeout, ask: detect.Probe}, nil
+	return &Host{
+		Origin: original, Set: set, Scope: claim.ScopeOf(settings.Env),
+		settings: settings, timeout: timeout, ask: detect.Probe, read: detect.Read,
+	}, nil
 }
 
 // Options says how to ask the drivers in env.
@@ -111,3 +116,5 @@ func (h *Host) Save(name, expression string, flags profiles.Flags) (path, added 
 }
 
 func (h *Host) root() machine.Root { return machine.RootOf(h.Origin.Env()) }
+
+func (h *Host) limitPerUser() int { return 0 }

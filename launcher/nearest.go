@@ -11,9 +11,11 @@ import (
 	"github.com/accel/accel/profiles"
 )
 
-// nearest gives a rank the devices that are nearest to its CPUs, and that its job has not filled. The lease keeps its
+// nearest gives a rank the devices that are nearest to its CPUs, and that its job has not filled. The locks keep its
 // place on them. Where the kernel puts no device nearer than another, they are assigned in plain order.
-func (h *Host) nearest(j job, selection profiles.Selection, pool []profiles.Choice) ([]assign.Pick, Lease, error) {
+func (h *Host) nearest(
+	j job, selection profiles.Selection, pool []profiles.Choice,
+) ([]assign.Pick, *claim.Claim, error) {
 	var addresses []string
 	for _, choice := range pool {
 		addresses = append(addresses, choice.Device.PCI)
@@ -25,7 +27,7 @@ func (h *Host) nearest(j job, selection profiles.Selection, pool []profiles.Choi
 		for i := range picks {
 			picks[i].Why = "in plain order, since none is known to be nearer"
 		}
-		return picks, Lease{}, err
+		return picks, nil, err
 	}
 
 	rank := claim.Rank{
@@ -37,7 +39,7 @@ func (h *Host) nearest(j job, selection profiles.Selection, pool []profiles.Choi
 	}
 	held, indices, err := claim.Place(rank)
 	if err != nil {
-		return nil, Lease{}, err
+		return nil, nil, err
 	}
 	var picks []assign.Pick
 	for _, i := range indices {
@@ -49,5 +51,5 @@ func (h *Host) nearest(j job, selection profiles.Selection, pool []profiles.Choi
 		why = fmt.Sprintf(format, distances[i].Node, distances[i].Mean, mask.List(ownNodes), why)
 		picks = append(picks, assign.Pick{Choice: pool[i], Why: why})
 	}
-	return picks, Lease{}.with(held), nil
+	return picks, held, nil
 }

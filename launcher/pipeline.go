@@ -7,15 +7,12 @@ import (
 	"github.com/accel/accel/internal/seal"
 )
 
-// takeFunc applies the count to a selection, and claims the devices if the profile asks for that and the command can.
-type takeFunc func(job, Launch) (Launch, error)
-
 // pipeline takes one profile from its matches to a plan. Beside an error it returns how far it came.
-func (h *Host) pipeline(j job, launch Launch, take takeFunc) (Launch, error) {
+func (h *Host) pipeline(j job, launch Launch) (Launch, error) {
 	if err := h.checkSite(launch.Selection); err != nil {
 		return launch, err
 	}
-	launch, err := h.choose(j, launch, take)
+	launch, err := h.choose(j, launch)
 	if err != nil {
 		return launch, err
 	}
@@ -27,9 +24,9 @@ func (h *Host) pipeline(j job, launch Launch, take takeFunc) (Launch, error) {
 }
 
 // choose narrows every match to the devices that this process is to have.
-func (h *Host) choose(j job, launch Launch, take takeFunc) (_ Launch, err error) {
+func (h *Host) choose(j job, launch Launch) (_ Launch, err error) {
 	launch.Selection = assign.LargeEnough(launch.Selection)
-	launch.Selection = h.withMemoryFree(launch)
+	launch = h.withMemoryFree(j, launch)
 	if j.rank != nil {
 		if launch, err = h.shareOfRank(j, launch); err != nil {
 			return launch, err
@@ -39,37 +36,20 @@ func (h *Host) choose(j job, launch Launch, take takeFunc) (_ Launch, err error)
 		launch.Selection = assign.Only(launch.Selection, j.Only.Device, j.Only.Backend)
 	}
 	launch.Selection = h.throughRunsDriver(j.Only, launch.Selection)
-	return take(j, launch)
-}
-
-// takeByCount is the takeFunc that never claims.
-func takeByCount(_ job, launch Launch) (_ Launch, err error) {
-	launch.Selection, err = assign.ByCount(launch.Selection)
-	return launch, err
-}
-
-// shareOfRank gives this local rank its own devices.
-func (h *Host) shareOfRank(j job, launch Launch) (Launch, error) {
-	pool, err := j.rank.Pool(launch.Selection)
-	if err != nil {
-		return launch, err
+	switch {
+	case j.ranksClaimAsOne(launch.Selection):
+		return launch, assign.Enough(launch.Selection)
+	case j.claims != ignoreClaims && launch.Selection.Profile.Claims():
+		return h.takeFree(j, launch)
 	}
-	var picks []assign.Pick
-	if j.wantsNearest() && !j.rank.Bound {
-		picks, launch.Lease, err = h.nearest(j, launch.Selection, pool)
-	} else {
-		picks, err = j.rank.RoundRobin(launch.Selection, pool)
-	}
-	if err != nil {
-		return launch, err
-	}
-	launch.Selection, err = j.rank.Give(launch.Selection, pool, picks)
-	return launch, err
+	return h.takeByCount(j, launch)
 }
 
 // sealAndPlan works out the seal, if the profile asks for one, and the variables.
 func (h *Host) sealAndPlan(j job, launch Launch) (_ Launch, err error) {
 	request := plan.Request{Origin: h.Origin, Selection: launch.Selection, Target: launch.Target}
+	claimable, _ := assign.Claimable(launch.Selection)
+	request.SharesMemory = len(claimable) > 0 && (launch.Selection.Profile.Shares() || !h.Scope.Share().IsWhole())
 	if j.NearCPUs {
 		request.Affinity = j.cpus
 	}

@@ -43,8 +43,15 @@ func (r *Refusal) Error() string { return summarize(r.Attempts) }
 // Busy reports whether the devices of some profile are here, and in use.
 func (r *Refusal) Busy() bool { return slices.ContainsFunc(r.Attempts, Attempt.Busy) }
 
-// Waited reports whether the request was willing to wait.
-func (r *Refusal) Waited() bool { return r.job.Wait != nil }
+// InUse reports whether a device was passed over only because of what other programs use.
+func (r *Refusal) InUse() bool {
+	return slices.ContainsFunc(r.Attempts, func(a Attempt) bool { return a.busy.InUse })
+}
+
+// CouldWait reports whether the request did not wait, and a wait might have helped.
+func (r *Refusal) CouldWait() bool {
+	return r.job.Wait == nil && slices.ContainsFunc(r.Attempts, func(a Attempt) bool { return !a.busy.Hopeless })
+}
 
 // Fault returns the error that ended the attempts, if that is not about one profile's devices. Otherwise it is nil.
 func (r *Refusal) Fault() error {
@@ -80,7 +87,8 @@ func summarize(attempts []Attempt) string {
 // probe in the same environment, and claims nothing.
 func (h *Host) Alternatives(refusal *Refusal) (names []string) {
 	j, first := refusal.job, refusal.Attempts[0]
-	j.Ranks = nil                // which leaves the rank, and takes no place among the nearest
+	j.Ranks = nil // which leaves the rank, and takes no place among the nearest
+	j.claims, j.quiet = ignoreClaims, true
 	all, _ := h.Set.All(j.Flags) // the flags have been read once already
 	for _, profile := range all {
 		wasTried := func(a Attempt) bool { return a.Selection.Profile.Name == profile.Name }
@@ -92,7 +100,7 @@ func (h *Host) Alternatives(refusal *Refusal) (names []string) {
 		start := Launch{Target: first.Target, probe: first.probe}
 		start.probe.Refresh = false
 		start.Selection = profiles.Match(profile.ForProgram(first.Target.GraphicsOnly), first.Selection.Inventory)
-		if _, err := h.pipeline(j, start, takeByCount); err == nil {
+		if _, err := h.pipeline(j, start); err == nil {
 			names = append(names, profile.Name)
 		}
 	}

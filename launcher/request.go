@@ -2,6 +2,7 @@ package launcher
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/accel/accel/internal/assign"
@@ -63,21 +64,43 @@ type job struct {
 	rank *assign.Rank
 	// cpus is this process's affinity, if a flag goes by it.
 	cpus []int
+
+	claims claimMode
+	// forHold means that the claim is to become a hold.
+	forHold bool
+	// quiet means that only the outcome counts, so other jobs' claims need not be read to warn of them.
+	quiet bool
 }
+
+// claimMode is what a command does about a profile that asks for a claim.
+type claimMode int
+
+const (
+	// ignoreClaims only applies the count.
+	ignoreClaims claimMode = iota
+	// previewClaims says what would be claimed now.
+	previewClaims
+	lockClaims
+)
 
 func (r Request) wantsNearest() bool { return r.Ranks != nil && r.Ranks.Nearest }
 
 // newJob looks the profiles up, and refuses flags that cannot go together.
-func (h *Host) newJob(request Request) (j job, err error) {
+func (h *Host) newJob(request Request, claims claimMode) (j job, err error) {
 	if request.Wait != nil {
 		request.Flags.Claim = new(true)
 	}
-	j.Request = request
+	j.Request, j.claims = request, claims
 	if j.chain, err = h.Set.Chain(request.Profiles, request.Flags); err != nil {
 		return j, err
 	}
 	if only := request.Only; only != nil {
 		j.chain = j.chain[max(0, min(only.Profile, len(j.chain)-1)):][:1]
+	}
+	if claims == lockClaims && slices.ContainsFunc(j.chain, profiles.Profile.Claims) {
+		if err := checkFollowable(request.Program, request.Args, h.settings.Env); err != nil {
+			return j, err
+		}
 	}
 	if request.Ranks != nil {
 		if j.rank, err = h.rankFor(*request.Ranks, j.chain); err != nil {
@@ -94,7 +117,8 @@ func (h *Host) newJob(request Request) (j job, err error) {
 
 func (h *Host) rankFor(ranks Ranks, chain []profiles.Profile) (*assign.Rank, error) {
 	if held := heldByProcess(chain); held != "" && ranks.ShowPeers {
-		return nil, hint.Errorf("--show-peers keeps the other ranks' devices in sight, which a %s is there to keep away", held)
+		const format = "--show-peers keeps the other ranks' devices in sight, which a %s is there to keep away"
+		return nil, hint.Errorf(format, held)
 	}
 	if ranks.Nearest && len(ranks.Order) > 0 {
 		return nil, hint.Errorf("--nearest and --rank-order each decide a rank's device").Hintf("give one of them")

@@ -46,7 +46,7 @@ func (h *Host) tryChain(j job, attempt attemptFunc, unasked []hardware.DriverKin
 			launch.PassedOver = refusal.Attempts
 			return launch, nil
 		}
-		launch.Lease.release()
+		start.Lease = launch.Lease.release()
 		refusal.Attempts = append(refusal.Attempts, Attempt{launch, err})
 		if !allowsFallback(err) || j.Wait != nil && driverMayRecover(profile, inventory) {
 			break
@@ -55,12 +55,13 @@ func (h *Host) tryChain(j job, attempt attemptFunc, unasked []hardware.DriverKin
 	return launch, refusal
 }
 
-// attemptOnCurrentDevices starts again if the devices changed during a wait: in hours, cards may be renumbered.
+// attemptOnCurrentDevices starts again if the devices have changed: a reading may show that one is lost, and in
+// hours of waiting, cards may be renumbered.
 func (h *Host) attemptOnCurrentDevices(start Launch, attempt attemptFunc) (Launch, error) {
 	for {
 		launch, err := attempt(start)
 		before := start.Selection.Inventory
-		if !launch.Lease.waited || before.Stamp == "" {
+		if mayHaveChanged := launch.stale || launch.Lease.Waited > 0 && before.Stamp != ""; !mayHaveChanged {
 			return launch, err
 		}
 		start.probe.Refresh = false
@@ -68,7 +69,7 @@ func (h *Host) attemptOnCurrentDevices(start Launch, attempt attemptFunc) (Launc
 		if slices.EqualFunc(before.Devices, now.Devices, sameRoutes) {
 			return launch, err
 		}
-		launch.Lease.release()
+		start.Lease = launch.Lease.release()
 		start.Selection = profiles.Match(start.Selection.Profile, now)
 	}
 }

@@ -13,8 +13,9 @@ func (h *Host) restrict(inventory *hardware.Inventory) *hardware.Inventory {
 		inventory = withEachDevice(inventory, outsideJob)
 	}
 	if h.Scope.IsClaim() {
+		covers := h.Scope.Coverage()
 		inventory = withEachDevice(inventory, func(device hardware.Device) hardware.Device {
-			return insideClaim(device, h.Scope.Covers)
+			return insideClaim(device, covers)
 		})
 	}
 	return h.insideRun(h.withDrains(inventory))
@@ -43,7 +44,8 @@ func insideClaim(device hardware.Device, holds func(claim.Device) bool) hardware
 	if device.IsHost() || device.Denied != "" || holds(claim.DeviceOf(device, nil)) {
 		return device
 	}
-	narrowed, ok := assign.NarrowToTiles(device, func(tile int) bool { return holds(claim.DeviceOf(device, []int{tile})) })
+	holdsTile := func(tile int) bool { return holds(claim.DeviceOf(device, []int{tile})) }
+	narrowed, ok := assign.NarrowToTiles(device, holdsTile)
 	if !ok {
 		narrowed.Denied = "is outside the claim that this process runs in"
 	}

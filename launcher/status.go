@@ -3,31 +3,75 @@ package launcher
 import (
 	"slices"
 
-	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/assign"
 	"github.com/accel/accel/internal/claim"
 	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/internal/variables"
 )
 
 // Status is who has what.
 type Status struct {
 	Inventory *hardware.Inventory
 	// Devices lists those that can be claimed.
-	Devices         []hardware.Device
-	Uses            map[hardware.ID]detect.Use
-	Claims, Waiters []claim.Party
+	Devices []DeviceStatus
+	Waiters []claim.Waiter
+	// Hidden lists the cards that the inherited masks hide, and Masks those variables as NAME=VALUE.
+	Hidden []hardware.Device
+	Masks  []string
+	// NoClaims is why the claims cannot be read, or nil.
+	NoClaims error
+}
+
+// DeviceStatus is a device as a plain claim would find it.
+type DeviceStatus struct {
+	claim.Card
+	State assign.State
+	// Reason completes "it ...". It is "" for a free device.
+	Reason string
 }
 
 // Status reads the whole machine's claims, also from inside one.
-func (h *Host) Status() (status Status, err error) {
+func (h *Host) Status() (status Status) {
 	options := h.Options(h.Origin.Env())
-	status.Inventory = h.ask(options)
-	status.Devices = slices.DeleteFunc(slices.Clone(status.Inventory.Devices), hardware.Device.IsHost)
-	status.Uses = map[hardware.ID]detect.Use{}
+	options.Sensors = true
+	status.Inventory = h.Probe(options)
+	devices := slices.DeleteFunc(slices.Clone(status.Inventory.Devices), hardware.Device.IsHost)
 	var claimable []claim.Device
-	for i, use := range detect.Measure(options, status.Devices) {
-		status.Uses[status.Devices[i].ID] = use
-		claimable = append(claimable, claim.DeviceOf(status.Devices[i], nil))
+	for _, device := range devices {
+		claimable = append(claimable, claim.DeviceOf(device, nil))
 	}
-	status.Claims, status.Waiters, err = claim.Survey(h.Scope.Outermost(), claimable)
-	return status, err
+
+	var cards []claim.Card
+	cards, status.NoClaims = claim.Survey(h.Scope.Machine(), claimable, h.read(options, devices))
+	for _, card := range cards {
+		status.Devices = append(status.Devices, statusOf(card))
+	}
+	status.Waiters = claim.Queue(h.Scope, claimable)
+	status.Masks, status.Hidden = h.hiddenByMasks(status.Inventory)
+	return status
+}
+
+func statusOf(card claim.Card) DeviceStatus {
+	status := DeviceStatus{card, card.State(), card.Reason(card.Obstacle(assign.Demand{}), assign.Demand{})}
+	if card.Device.OutOfService {
+		status.State, status.Reason = assign.StateFaulty, card.Device.Denied
+	}
+	return status
+}
+
+func (h *Host) hiddenByMasks(visible *hardware.Inventory) (masks []string, hidden []hardware.Device) {
+	for _, name := range variables.Masks() {
+		if value, set := h.Origin.Env().Lookup(name); set {
+			masks = append(masks, name+"="+value)
+		}
+	}
+	if masks == nil {
+		return nil, nil
+	}
+	for _, device := range h.ProbeUnmasked(h.Options(h.Origin.Env())).Devices {
+		if _, found := visible.Find(device.ID); !found && !device.IsHost() {
+			hidden = append(hidden, device)
+		}
+	}
+	return masks, hidden
 }

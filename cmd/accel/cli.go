@@ -98,6 +98,6 @@ func (inv *invocation) load() (*launcher.Host, error) {
 	hostname, _ := os.Hostname()
 	return launcher.Load(launcher.Settings{
 		Env: inv.env, Hostname: hostname, Files: inv.ProfileFiles, Started: inv.started, Refresh: inv.Refresh,
-		Progress: func(line string) { inv.log.Notef("%s", line) },
+		Progress: func(line string) { inv.log.Notef("%s", line) }, Queued: inv.showWait,
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/accel/accel/cmd/accel/internal/ui"
 	"github.com/accel/accel/detect"
+	"github.com/accel/accel/launcher"
 )
 
 // Exit statuses. The last three are those of env(1).
@@ -25,6 +26,11 @@ func init() { runtime.LockOSThread() }
 
 func main() {
 	if detect.ServeChild(os.Args) {
+		os.Exit(0)
+	}
+	if served, err := launcher.ServeKeeper(os.Args); err != nil {
+		os.Exit(statusFailed)
+	} else if served {
 		os.Exit(0)
 	}
 	inv := &invocation{args: os.Args, env: os.Environ(), started: time.Now()}

@@ -39,18 +39,25 @@ func (inv *invocation) become(request launcher.Request, expand bool) error {
 		}
 		request.Thorough = request.Thorough || usesPlaceholder(command, "{device}") // every driver has a say in a ref
 	}
-	_, launch, err := inv.resolve(request, (*launcher.Host).Start)
+	host, launch, err := inv.resolve(request, (*launcher.Host).Start)
+	if errors.As(err, new(*launcher.Unrunnable)) {
+		return execFailure(launch, err)
+	}
 	if err != nil {
 		return err
 	}
+	inv.announceTurn(host, launch)
 	inv.announce(launch)
-
 	if expand {
 		if command, err = expanded(command, launch.Plan.Env()); err != nil {
 			return err
 		}
 	}
-	err = launch.Exec(command)
+	return execFailure(launch, launch.Exec(command))
+}
+
+// execFailure gives the status of env(1) to a command that could not be started.
+func execFailure(launch launcher.Launch, err error) error {
 	switch {
 	case errors.Is(err, syscall.ENOENT):
 		return &exitError{statusNotFound, advice.NotFound(launch, err)}

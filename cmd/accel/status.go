@@ -3,18 +3,15 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/accel/accel/cmd/accel/internal/ui"
+	"github.com/accel/accel/internal/assign"
 	"github.com/accel/accel/internal/bytesize"
-	"github.com/accel/accel/internal/claim"
-	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/words"
-	"github.com/accel/accel/launcher"
 )
 
 type statusCommand struct {
@@ -28,148 +25,187 @@ watch accel status
 accel status --json`
 }
 
-type statusReport struct {
-	header
-	Devices []deviceStatus `json:"devices"`
-	Waiters []waiterReport `json:"waiters"`
-}
-
-type deviceStatus struct {
-	deviceIdentity
-	Ref         string `json:"ref,omitempty"`
-	MemoryBytes uint64 `json:"memory_bytes"`
-	// These two are null where they are not known.
-	UsedBytes   *uint64         `json:"memory_used_bytes"`
-	Utilization *int            `json:"utilization_percent"`
-	UseUnknown  string          `json:"use_unknown,omitempty"`
-	Claims      []claimReport   `json:"claims"`
-	Processes   []processReport `json:"processes"`
-}
-
-type claimReport struct {
-	claim.Process
-	AgeSeconds int `json:"age_seconds"`
-	Slots      int `json:"slots,omitempty"`
-}
-
-type processReport struct {
-	claim.Process
-	UsedBytes uint64 `json:"memory_used_bytes"`
-}
-
-type waiterReport struct {
-	claim.Process
-	AgeSeconds int      `json:"age_seconds"`
-	Count      int      `json:"count"`
-	Among      []string `json:"among"`
-	Stopped    bool     `json:"stopped,omitempty"`
-}
-
 func (c *statusCommand) run(inv *invocation) error {
 	host, err := inv.load()
 	if err != nil {
 		return err
 	}
-	status, err := host.Status()
-	if err != nil {
-		return err
-	}
+	status := host.Status()
 	report := newStatusReport(status, host.Set.Refs(status.Inventory))
 	if c.JSON {
 		return inv.out.JSON(report)
 	}
-	printStatus(inv.out, report)
+	printStates(inv.out, report)
+	printWaiters(inv.out, report.Waiters)
+	printHidden(inv.out, report)
 	return nil
 }
 
-func newStatusReport(status launcher.Status, refs map[hardware.ID]string) statusReport {
-	report := statusReport{newHeader(), []deviceStatus{}, []waiterReport{}}
-	for _, device := range status.Devices {
-		use := status.Uses[device.ID]
-		entry := deviceStatus{
-			deviceIdentity: identify(device), Ref: refs[device.ID], MemoryBytes: cmp.Or(use.Total, device.Memory), UseUnknown: use.Unknown,
-			Claims: []claimReport{}, Processes: []processReport{},
-		}
-		if use.Total > 0 {
-			entry.UsedBytes = &use.Used
-		}
-		if use.Utilization >= 0 {
-			entry.Utilization = &use.Utilization
-		}
-		for _, party := range status.Claims {
-			if slices.Contains(party.Devices, device.ID) {
-				entry.Claims = append(entry.Claims, claimReport{party.Process, int(party.Age.Seconds()), party.Amount})
-			}
-		}
-		for _, pid := range slices.Sorted(maps.Keys(use.Processes)) {
-			entry.Processes = append(entry.Processes, processReport{claim.ProcessOf(pid), use.Processes[pid]})
-		}
-		report.Devices = append(report.Devices, entry)
+// printStates gives each device a row, and under it a line for each claim and process.
+func printStates(out *ui.Printer, report statusReport) {
+	if len(report.Devices) == 0 && len(report.Hidden) == 0 {
+		out.Linef("there is no GPU here, and the CPU is never claimed")
 	}
-	for _, party := range status.Waiters {
-		waiter := waiterReport{Process: party.Process, AgeSeconds: int(party.Age.Seconds()), Count: party.Amount, Stopped: party.Stopped}
-		for _, id := range party.Devices {
-			waiter.Among = append(waiter.Among, cmp.Or(refs[id], status.Inventory.Labels()[id]))
-		}
-		report.Waiters = append(report.Waiters, waiter)
+	if len(report.Devices) == 0 {
+		return
 	}
-	return report
+	rows := [][]string{{"REF", "DEVICE", "STATE", "MEMORY", "BUSY", "TEMP", "POWER"}}
+	details := [][]string{nil}
+	for _, d := range report.Devices {
+		rows = append(rows, []string{
+			cmp.Or(d.Ref, "-"), strings.TrimSpace(d.Name + " " + d.Part), string(d.State), d.memoryText(),
+			figure(d.Utilization, "%"), figure(d.Temperature, "C"), figure(d.Power, "W"),
+		})
+		details = append(details, d.details())
+	}
+	out.TableWithDetails(withoutEmptyColumns(rows), details)
 }
 
-func printStatus(out *ui.Printer, report statusReport) {
-	if len(report.Devices) == 0 {
-		out.Linef("there is no GPU here, and the CPU is never claimed")
+func figure(value *int, unit string) string {
+	if value == nil {
+		return ""
+	}
+	return strconv.Itoa(*value) + unit
+}
+
+func withoutEmptyColumns(rows [][]string) [][]string {
+	for column := len(rows[0]) - 1; column >= 0; column-- {
+		if !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[column] != "" }) {
+			for i := range rows {
+				rows[i] = slices.Delete(rows[i], column, column+1)
+			}
+		}
+	}
+	return rows
+}
+
+// memoryText has a bar in which # is used, and + is booked and not used yet.
+func (d deviceStatus) memoryText() string {
+	const width = 10
+	used, usedText := uint64(0), "?"
+	if d.UsedBytes != nil {
+		used, usedText = *d.UsedBytes, sizeText(*d.UsedBytes)
+	}
+	cells := func(bytes uint64) int { return int(min(width, (bytes*width+d.MemoryBytes/2)/max(1, d.MemoryBytes))) }
+	bar := strings.Repeat("#", cells(used)) + strings.Repeat("+", cells(used+d.BookedBytes)-cells(used))
+	bar += strings.Repeat(".", width-len(bar))
+	return fmt.Sprintf("[%s] %s of %s", bar, usedText, bytesize.Format(d.MemoryBytes))
+}
+
+func sizeText(bytes uint64) string { return cmp.Or(strings.Trim(bytesize.Format(bytes), "-"), "0") }
+
+func (d deviceStatus) details() (lines []string) {
+	switch d.State {
+	case assign.StateFaulty, assign.StateUnknown, assign.StateDrained:
+		lines = append(lines, d.StateReason)
+	case assign.StateBusy:
+		if len(d.Processes) == 0 {
+			lines = append(lines, d.StateReason+", by no process that can be named")
+		}
+	}
+	for _, held := range d.Claims {
+		lines = append(lines, held.lines()...)
+	}
+	for _, process := range d.Processes {
+		line := "in use by " + process.String()
+		if process.UsedBytes > 0 {
+			line = sizeText(process.UsedBytes) + " " + line
+		}
+		if process.Stranger {
+			line += ", which has NO CLAIM on it"
+		}
+		lines = append(lines, line)
+	}
+	if d.RemapPending {
+		lines = append(lines, "has a row remap pending, so it is claimed last")
+	}
+	if d.UseUnknown != "" && d.UsedBytes == nil && !slices.Contains(lines, d.StateReason) {
+		lines = append(lines, "use is unknown, so claims alone decide: "+d.UseUnknown)
+	}
+	return lines
+}
+
+func (c claimReport) lines() []string {
+	line := fmt.Sprintf("%s for %s by %s", cmp.Or(shareText(c.Slots, c.BookedBytes), "claimed"), ageText(c.AgeSeconds), c)
+	if c.Hold != nil {
+		line = strings.TrimSpace(fmt.Sprintf("%s held by %s", shareText(c.Slots, c.BookedBytes), c.User))
+		line += ", " + ageText(c.Hold.SecondsLeft) + " left"
+		if c.Hold.Note != "" {
+			line += fmt.Sprintf(": %q", c.Hold.Note)
+		}
+	}
+	if c.Ranks > 1 {
+		line += " and " + words.Count(c.Ranks-1, "more rank")
+	}
+	if c.OverBooking {
+		line += ", which is OVER its booking with " + sizeText(c.UsedBytes)
+	}
+	lines := []string{line}
+	for _, process := range c.KeptBy {
+		lines = append(lines, "  kept by "+process.String())
+	}
+	for _, inner := range c.Inner {
+		for _, line := range inner.lines() {
+			lines = append(lines, "  "+line)
+		}
+	}
+	return lines
+}
+
+// shareText is "" for a whole device.
+func shareText(slots int, booked uint64) string {
+	var parts []string
+	if slots > 0 {
+		parts = append(parts, "1 of "+words.Count(slots, "slot"))
+	}
+	if booked > 0 {
+		parts = append(parts, sizeText(booked)+" booked")
+	}
+	return strings.Join(parts, ", ")
+}
+
+func printWaiters(out *ui.Printer, waiters []waiterReport) {
+	if len(waiters) == 0 {
 		return
 	}
-	rows := [][]string{{"REF", "DEVICE", "MEMORY IN USE", "BUSY", "WHO"}}
-	for _, device := range report.Devices {
-		row := []string{cmp.Or(device.Ref, "-"), strings.TrimSpace(device.Name + " " + device.Part), "?", "?"}
-		if device.UsedBytes != nil {
-			row[2] = cmp.Or(strings.Trim(bytesize.Format(*device.UsedBytes), "-"), "0")
-		}
-		if row[2] += " of " + bytesize.Format(device.MemoryBytes); device.Utilization != nil {
-			row[3] = strconv.Itoa(*device.Utilization) + "%"
-		}
-		for _, who := range device.who() {
-			rows, row = append(rows, append(row, who)), make([]string, len(row))
-		}
-	}
-	out.Table(rows)
-	if len(report.Waiters) == 0 {
-		return
-	}
-	rows = [][]string{{"WAITING", "WANTS", "WHO"}}
-	for _, waiter := range report.Waiters {
-		age := ageText(waiter.AgeSeconds)
+	rows := [][]string{{"WAITING", "WANTS", "WHO"}}
+	for _, waiter := range waiters {
+		age, wants := ageText(waiter.AgeSeconds), strconv.Itoa(waiter.Count)+" of "+strings.Join(waiter.Among, " ")
 		if waiter.Stopped {
 			age += ", stopped"
 		}
-		rows = append(rows, []string{age, strconv.Itoa(waiter.Count) + " of " + strings.Join(waiter.Among, " "), waiter.String()})
+		if share := shareText(waiter.Slots, waiter.BookedBytes); share != "" {
+			wants += " (" + share + ")"
+		}
+		rows = append(rows, []string{age, wants, waiter.String()})
 	}
 	out.Linef("")
 	out.Table(rows)
 }
 
-func (d deviceStatus) who() (lines []string) {
-	for _, held := range d.Claims {
-		kind := "claimed"
-		if held.Slots > 0 {
-			kind = "1 of " + words.Count(held.Slots, "slot")
-		}
-		lines = append(lines, fmt.Sprintf("%s for %s by %s", kind, ageText(held.AgeSeconds), held))
-	}
-	for _, process := range d.Processes {
-		if !slices.ContainsFunc(d.Claims, func(held claimReport) bool { return held.PID == process.PID }) {
-			lines = append(lines, "used by "+process.String())
+// printHidden says what keeps this process from the rest of the machine.
+func printHidden(out *ui.Printer, report statusReport) {
+	var notes, hidden []string
+	for _, device := range report.Devices {
+		if note := "a device without a ref " + device.Denied; device.Denied != "" && !slices.Contains(notes, note) {
+			notes = append(notes, note)
 		}
 	}
-	if len(lines) == 0 {
-		lines = []string{"unclaimed"}
+	for _, device := range report.Hidden {
+		hidden = append(hidden, strings.Join(strings.Fields(device.Name+" "+device.PCI+" "+device.Part), " "))
 	}
-	if d.UseUnknown != "" {
-		lines = append(lines, "use is unknown, so claims alone decide: "+d.UseUnknown)
+	if hidden != nil {
+		notes = append(notes, strings.Join(report.Masks, " ")+" hides "+words.List(hidden))
 	}
-	return lines
+	if report.ClaimsUnknown != "" {
+		notes = append(notes, "no claim is shown: "+report.ClaimsUnknown)
+	}
+	for i, note := range notes {
+		if i == 0 && len(report.Devices) > 0 {
+			out.Linef("")
+		}
+		out.Wrapf("", "%s", note)
+	}
 }
 
 func ageText(seconds int) string { return (time.Duration(seconds) * time.Second).String() }

@@ -29,8 +29,11 @@ func Explain(host *launcher.Host, refusal *launcher.Refusal) error {
 		}
 	}
 	if refusal.Busy() {
-		if !refusal.Waited() {
+		if refusal.CouldWait() {
 			explained = explained.Hintf("--wait waits for a turn")
+		}
+		if refusal.InUse() {
+			explained = explained.Hintf("--min-free SIZE accepts a device that is in use")
 		}
 		return explained.Hintf("`accel status` shows who has what")
 	}

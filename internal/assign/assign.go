@@ -80,9 +80,9 @@ func Claimable(selection profiles.Selection) (claimable, host []profiles.Choice)
 	return claimable, host
 }
 
-// Claimed keeps the devices that a claim took, and as many of those that are never busy as the count still needs.
+// Taken keeps the devices that a claim took, and as many of those that are never busy as the count still needs.
 // outcome is added to the reason of each that was taken.
-func Claimed(selection profiles.Selection, taken []hardware.ID, outcome string) profiles.Selection {
+func Taken(selection profiles.Selection, taken []hardware.ID, outcome string) profiles.Selection {
 	wanted := max(1, selection.Count)
 	claimable, host := Claimable(selection)
 	kept := host[:min(len(host), wanted-len(taken))]
@@ -95,4 +95,65 @@ func Claimed(selection profiles.Selection, taken []hardware.ID, outcome string) 
 	}
 	return selection.Keep(kept, fmt.Sprintf("matches, but is not among the best %d that are free", wanted)).
 		WithReasons(reasons)
+}
+
+// BestKind narrows some choices, which are best first, to those of the best kind of device of which one vendor has
+// enough. So a claim waits for a discrete GPU, and does not spill onto an integrated one.
+func BestKind(choices []profiles.Choice, count int) (pool []profiles.Choice) {
+	for _, choice := range choices {
+		sameKind := len(pool) == 0 || pool[0].Device.Class() == choice.Device.Class()
+		if sameKind && CountAlike(choices, choice) >= count {
+			pool = append(pool, choice)
+		}
+	}
+	return pool
+}
+
+// CountAlike counts the choices that are of the same kind and vendor as one.
+func CountAlike(choices []profiles.Choice, one profiles.Choice) (count int) {
+	for _, choice := range choices {
+		if choice.Device.Class() == one.Device.Class() && choice.Device.VendorID == one.Device.VendorID {
+			count++
+		}
+	}
+	return count
+}
+
+// DemandOf is what a profile asks of each of a number of devices.
+func DemandOf(profile profiles.Profile, count int) Demand {
+	demand := Demand{Count: count, MixVendors: profile.NamesNumbers()}
+	if profile.Shares() {
+		demand.Share = Share{Slots: profile.Slots, Booked: memoryNeeded(profile).Bytes}
+	} else if profile.MinFree.IsSet() {
+		demand.MinFree = max(1, profile.MinFree.Bytes)
+	}
+	return demand
+}
+
+// PreferUnclaimed drops as many claimed devices as the count can spare, where others of their kind can stand in.
+func PreferUnclaimed(selection profiles.Selection, claimed map[hardware.ID]string) profiles.Selection {
+	if selection.Count == 0 || selection.Count >= len(selection.Kept) {
+		return selection
+	}
+	if len(claimed) == 0 {
+		return selection
+	}
+	best := profiles.BestFirst(selection.Kept)
+	chosen, spare := best[:selection.Count], best[selection.Count:]
+	passedOver := map[hardware.ID]string{}
+	for _, choice := range chosen {
+		canStandIn := func(other profiles.Choice) bool {
+			isAlike := CountAlike([]profiles.Choice{other}, choice) == 1
+			isAlone := selection.Count == 1 && other.Device.Class() == choice.Device.Class()
+			return claimed[other.Device.ID] == "" && (isAlike || isAlone)
+		}
+		i := slices.IndexFunc(spare, canStandIn)
+		if reason := claimed[choice.Device.ID]; reason != "" && i >= 0 {
+			passedOver[choice.Device.ID] = reason
+			chosen[slices.Index(profiles.IDs(chosen), choice.Device.ID)] = spare[i]
+			spare = slices.Delete(spare, i, i+1)
+		}
+	}
+	const format = "matches, but is not among the best %d"
+	return selection.Keep(chosen, fmt.Sprintf(format, selection.Count)).WithReasons(passedOver)
 }

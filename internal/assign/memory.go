@@ -7,12 +7,24 @@ import (
 	"github.com/accel/accel/profiles"
 )
 
-// LargeEnough drops the devices that could never have the profile's min_free.
+// memoryNeeded is the greater of the profile's gpu_memory and min_free.
+func memoryNeeded(profile profiles.Profile) profiles.Size {
+	if profile.GPUMemory.Bytes > profile.MinFree.Bytes {
+		return profile.GPUMemory
+	}
+	return profile.MinFree
+}
+
+// LargeEnough drops the devices that could never have the memory that the profile needs.
 func LargeEnough(selection profiles.Selection) profiles.Selection {
-	needed := selection.Profile.MinFree
+	needed := memoryNeeded(selection.Profile)
 	tooSmall := map[hardware.ID]string{}
 	for _, choice := range selection.Kept {
-		if device := choice.Device; !device.IsHost() && 0 < device.Memory && device.Memory < needed.Bytes {
+		switch device := choice.Device; {
+		case device.IsHost() || device.Memory >= needed.Bytes:
+		case device.Memory == 0:
+			tooSmall[device.ID] = "has no known amount of memory"
+		default:
 			tooSmall[device.ID] = "has less memory than " + needed.Text + " in all"
 		}
 	}

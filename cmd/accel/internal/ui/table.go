@@ -36,6 +36,23 @@ func (p *Printer) Table(rows [][]string) {
 	}
 }
 
+// TableWithDetails is Table with some lines of prose under each row, from its second column on.
+func (p *Printer) TableWithDetails(rows, details [][]string) {
+	widths := columnWidths("", rows, p.width())
+	indent := strings.Repeat(" ", widths[0]) + gap
+	for i, row := range rows {
+		for _, line := range layOutRow("", row, widths) {
+			if i == 0 {
+				line = p.styled(bold, line)
+			}
+			p.line(line)
+		}
+		for _, detail := range details[i] {
+			p.Wrapf(indent, "%s", detail)
+		}
+	}
+}
+
 // Rows prints aligned rows without a heading.
 func (p *Printer) Rows(indent string, rows [][]string) {
 	for _, line := range layOut(indent, rows, p.width()) {
@@ -51,10 +68,18 @@ func (p *Printer) Wrapf(indent, format string, args ...any) {
 }
 
 // layOut wraps the cells that do not fit, and so loses no text.
-func layOut(indent string, rows [][]string, width int) []string {
+func layOut(indent string, rows [][]string, width int) (lines []string) {
 	if len(rows) == 0 {
 		return nil
 	}
+	widths := columnWidths(indent, rows, width)
+	for _, row := range rows {
+		lines = append(lines, layOutRow(indent, row, widths)...)
+	}
+	return lines
+}
+
+func columnWidths(indent string, rows [][]string, width int) []int {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for column, cell := range row {
@@ -62,24 +87,25 @@ func layOut(indent string, rows [][]string, width int) []string {
 		}
 	}
 	fit(widths, longestLastWord(rows), width-len(indent)-len(gap)*(len(widths)-1))
-	var lines []string
-	for _, row := range rows {
-		cells, height := make([][]string, len(row)), 0
-		for column, cell := range row {
-			cells[column] = wrap(Printable(cell), widths[column])
-			height = max(height, len(cells[column]))
-		}
-		for level := range height {
-			line := indent
-			for column, cell := range cells {
-				text := ""
-				if level < len(cell) {
-					text = cell[level]
-				}
-				line += text + strings.Repeat(" ", max(0, widths[column]-runewidth.StringWidth(text))) + gap
+	return widths
+}
+
+func layOutRow(indent string, row []string, widths []int) (lines []string) {
+	cells, height := make([][]string, len(row)), 0
+	for column, cell := range row {
+		cells[column] = wrap(Printable(cell), widths[column])
+		height = max(height, len(cells[column]))
+	}
+	for level := range height {
+		line := indent
+		for column, cell := range cells {
+			text := ""
+			if level < len(cell) {
+				text = cell[level]
 			}
-			lines = append(lines, strings.TrimRight(line, " "))
+			line += text + strings.Repeat(" ", max(0, widths[column]-runewidth.StringWidth(text))) + gap
 		}
+		lines = append(lines, strings.TrimRight(line, " "))
 	}
 	return lines
 }

@@ -27,7 +27,8 @@ type site struct {
 func (s site) place(t *testing.T, size, count int, bindings [][]int) [][]int {
 	root := machine.Root(t.TempDir())
 	write := func(path, text string) {
-		if err := errors.Join(os.MkdirAll(filepath.Dir(root.Path(path)), 0o755), os.WriteFile(root.Path(path), []byte(text), 0o644)); err != nil {
+		err := os.MkdirAll(filepath.Dir(root.Path(path)), 0o755)
+		if err = errors.Join(err, os.WriteFile(root.Path(path), []byte(text), 0o644)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -46,7 +47,8 @@ func (s site) place(t *testing.T, size, count int, bindings [][]int) [][]int {
 	for gpu, node := range s.near {
 		write(fmt.Sprintf("%s/%d/numa_node", machine.PCIDevices, gpu), strconv.Itoa(node))
 		for tile := range max(1, s.tiles) {
-			pool, addresses = append(pool, Device{hardware.ID{Card: strconv.Itoa(gpu)}, []int64{int64(tile)}}), append(addresses, strconv.Itoa(gpu))
+			pool = append(pool, DeviceOf(hardware.Device{ID: hardware.ID{Card: strconv.Itoa(gpu)}}, []int{tile}))
+			addresses = append(addresses, strconv.Itoa(gpu))
 		}
 	}
 	devices := make([][]int, len(bindings))

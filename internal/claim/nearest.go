@@ -3,6 +3,7 @@ package claim
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -21,40 +22,41 @@ type Rank struct {
 // placing is a rank at work.
 type placing struct {
 	Rank
-	board board
+	table table
 	taken []int
 	// order lists the pool by distance, and among equals from the fixed rule's pick on.
 	order []int
 }
 
 // Place gives a rank the nearest devices that its job has not filled. No formula can do that unaided, since a rank
-// does not see how the others are bound, so each takes places on the board for as long as it runs.
+// does not see how the others are bound, so each locks its places for as long as it runs.
 func Place(rank Rank) (held *Claim, indices []int, err error) {
-	b, err := openBoard()
+	t, err := claimsFile.open()
 	if err != nil {
 		return nil, nil, err
 	}
-	p := &placing{Rank: rank, board: b, order: rank.preference()}
+	p := &placing{Rank: rank, table: t, order: rank.preference()}
 	for _, device := range p.order { // an accel inside a rank that has been placed
-		if _, own := b.find(p.mark(device), 1); own && len(p.taken) < p.Count {
+		if t.isLocked(p.mark(device)) && len(p.taken) < p.Count {
 			p.taken = append(p.taken, device)
 		}
 	}
-	nearest := slices.DeleteFunc(slices.Clone(p.order), func(device int) bool { return p.Distances[device] > p.Distances[p.order[0]] })
+	isFar := func(device int) bool { return p.Distances[device] > p.Distances[p.order[0]] }
+	nearest := slices.DeleteFunc(slices.Clone(p.order), isFar)
 	share := max(1, (p.Size*p.Count+len(p.Pool)-1)/len(p.Pool))
 	p.fill(nearest, share)
 	arrivals := ranksZone | digest(40, p.Scope.String(), p.Job)<<20
-	b.pin(arrivals | int64(p.Local%(1<<19))<<1)
+	t.lock(arrivals | int64(p.Local%(1<<19))<<1)
 	if len(p.taken) < p.Count && len(nearest) < len(p.Pool) {
 		p.awaitOthers(arrivals)
 	}
 	for ; len(p.taken) < p.Count; share++ { // past the share only without a size, in rounds
 		if p.fill(p.order, share); share > 1<<16 {
-			b.close()
-			return nil, nil, fmt.Errorf("the kernel grants no more locks on %s", boardPath)
+			t.close()
+			return nil, nil, fmt.Errorf("the kernel grants no more locks on %s", claimsFile.path)
 		}
 	}
-	return &Claim{board: b}, p.taken, nil
+	return &Claim{table: t}, p.taken, nil
 }
 
 // preference starts each group of equally near devices at the local rank, so that ranks in blocks never collide.
@@ -74,11 +76,11 @@ func (r Rank) preference() (order []int) {
 
 func (p *placing) fill(devices []int, share int) {
 	for _, device := range devices {
-		places := ranksZone | digest(40, p.Scope.String(), p.Job, fmt.Sprint(p.Pool[device]))<<20
+		places := ranksZone | digest(40, p.Scope.String(), p.Job, p.Pool[device].key())<<20
 		for place := 0; place < share && len(p.taken) < p.Count && !slices.Contains(p.taken, device); place++ {
-			if p.board.pin(places | int64(place)<<1) {
+			if p.table.lock(places | int64(place)<<1) {
 				p.taken = append(p.taken, device)
-				p.board.pin(p.mark(device))
+				p.table.lock(p.mark(device))
 			}
 		}
 	}
@@ -86,14 +88,15 @@ func (p *placing) fill(devices []int, share int) {
 
 // mark is the offset that says that this rank has that device.
 func (p *placing) mark(device int) int64 {
-	return ranksZone | digest(40, p.Scope.String(), p.Job, fmt.Sprint(p.Pool[device], p.Local))<<20
+	return ranksZone | digest(40, p.Scope.String(), p.Job, p.Pool[device].key(), strconv.Itoa(p.Local))<<20
 }
 
 // awaitOthers lets each rank have its nearest devices before this one takes a far one.
 func (p *placing) awaitOthers(arrivals int64) {
-	const patience = time.Second
-	for waited := time.Duration(0); waited < patience; waited += poll {
-		if others := len(p.board.list(arrivals, 1<<20)); others+1 >= p.Size && (p.Size > 0 || waited > patience/4) {
+	const longest, poll = time.Second, 15 * time.Millisecond
+	for waited := time.Duration(0); waited < longest; waited += poll {
+		arrived := 1 + len(p.table.list(arrivals, 1<<20))
+		if arrived >= p.Size && (p.Size > 0 || waited > longest/4) {
 			return
 		}
 		time.Sleep(poll)

@@ -1,0 +1,160 @@
+package main
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/accel/accel/internal/assign"
+	"github.com/accel/accel/internal/claim"
+	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/launcher"
+)
+
+type statusReport struct {
+	header
+	Devices []deviceStatus `json:"devices"`
+	Waiters []waiterReport `json:"waiters"`
+	// Hidden lists the cards that Masks hide.
+	Hidden        []deviceIdentity `json:"hidden,omitempty"`
+	Masks         []string         `json:"masks,omitempty"`
+	ClaimsUnknown string           `json:"claims_unknown,omitempty"`
+}
+
+type deviceStatus struct {
+	deviceIdentity
+	Ref         string       `json:"ref,omitempty"`
+	State       assign.State `json:"state"`
+	StateReason string       `json:"state_reason"`
+	// Denied is why this process cannot choose it, whatever its state.
+	Denied      string `json:"denied,omitempty"`
+	MemoryBytes uint64 `json:"memory_bytes"`
+	// BookedBytes is what jobs have booked and do not use yet.
+	BookedBytes uint64 `json:"memory_booked_bytes"`
+	// These four are null where they are not known.
+	UsedBytes   *uint64 `json:"memory_used_bytes"`
+	Utilization *int    `json:"utilization_percent"`
+	Temperature *int    `json:"temperature_celsius"`
+	Power       *int    `json:"power_watts"`
+
+	RemapPending bool            `json:"remap_pending,omitempty"`
+	UseUnknown   string          `json:"use_unknown,omitempty"`
+	Claims       []claimReport   `json:"claims"`
+	Processes    []processReport `json:"processes"`
+}
+
+type claimReport struct {
+	claim.Process
+	AgeSeconds  int    `json:"age_seconds"`
+	Slots       int    `json:"slots,omitempty"`
+	BookedBytes uint64 `json:"memory_booked_bytes,omitempty"`
+	UsedBytes   uint64 `json:"memory_used_bytes,omitempty"`
+	OverBooking bool   `json:"over_booking,omitempty"`
+	Ranks       int    `json:"ranks,omitempty"`
+	// KeptBy lists what keeps a claim whose program has ended.
+	KeptBy []claim.Process `json:"kept_by,omitempty"`
+	Hold   *holdReport     `json:"hold,omitempty"`
+	Inner  []claimReport   `json:"inner_claims,omitempty"`
+}
+
+type holdReport struct {
+	Until       time.Time `json:"until"`
+	SecondsLeft int       `json:"seconds_left"`
+	Note        string    `json:"note,omitempty"`
+}
+
+type processReport struct {
+	claim.Process
+	UsedBytes uint64 `json:"memory_used_bytes"`
+	Graphics  bool   `json:"graphics,omitempty"`
+	// Stranger marks a job that is on a claimed device, and in none of its claims.
+	Stranger bool `json:"stranger,omitempty"`
+}
+
+type waiterReport struct {
+	claim.Process
+	AgeSeconds  int      `json:"age_seconds"`
+	Count       int      `json:"count"`
+	Among       []string `json:"among"`
+	Slots       int      `json:"slots,omitempty"`
+	BookedBytes uint64   `json:"memory_booked_bytes,omitempty"`
+	Stopped     bool     `json:"stopped,omitempty"`
+}
+
+func newStatusReport(status launcher.Status, refs map[hardware.ID]string) statusReport {
+	report := statusReport{header: newHeader(), Devices: []deviceStatus{}, Waiters: []waiterReport{}}
+	for _, device := range status.Devices {
+		report.Devices = append(report.Devices, newDeviceStatus(device, refs[device.Device.ID]))
+	}
+	labels := status.Inventory.Labels()
+	for _, waiter := range status.Waiters {
+		entry := waiterReport{
+			Process: waiter.Process, AgeSeconds: int(waiter.Age.Seconds()), Count: waiter.Count,
+			Slots: waiter.Share.Slots, BookedBytes: waiter.Share.Booked, Stopped: waiter.Stopped,
+		}
+		for _, id := range waiter.Among {
+			entry.Among = append(entry.Among, cmp.Or(refs[id], labels[id]))
+		}
+		report.Waiters = append(report.Waiters, entry)
+	}
+	for _, device := range status.Hidden {
+		report.Hidden, report.Masks = append(report.Hidden, identify(device)), status.Masks
+	}
+	if status.NoClaims != nil {
+		report.ClaimsUnknown = status.NoClaims.Error()
+	}
+	return report
+}
+
+func newDeviceStatus(status launcher.DeviceStatus, ref string) deviceStatus {
+	reading := status.Reading
+	entry := deviceStatus{
+		deviceIdentity: identify(status.Device), Ref: ref, State: status.State, StateReason: status.Reason,
+		MemoryBytes: cmp.Or(reading.Total, status.Device.Memory), UseUnknown: cmp.Or(reading.Failure, reading.Limit),
+		Utilization: reading.Utilization, Temperature: reading.Temperature, Power: reading.Power,
+		RemapPending: reading.RemapPending, Claims: []claimReport{}, Processes: []processReport{},
+	}
+	if reading.Total > 0 {
+		entry.UsedBytes = &reading.Used
+	}
+	if !status.Device.OutOfService {
+		entry.Denied = status.Device.Denied
+	}
+	var claimed []int
+	for i, holder := range status.Holders {
+		held := newClaimReport(holder)
+		held.UsedBytes = status.UsedBy(status.Claims[i])
+		held.OverBooking = 0 < held.BookedBytes && held.BookedBytes < held.UsedBytes
+		entry.BookedBytes += held.BookedBytes - min(held.BookedBytes, held.UsedBytes)
+		entry.Claims = append(entry.Claims, held)
+		claimed = append(claimed, status.Claims[i].PIDs...)
+	}
+	for _, process := range reading.Processes {
+		user := processReport{Process: claim.ProcessOf(process.PID), UsedBytes: process.Memory, Graphics: process.Graphics}
+		isHolders := func(held claimReport) bool {
+			inContainer := user.User == "" || held.PID == 0 && held.Hold == nil // so their numbers cannot be matched
+			return inContainer || held.Hold != nil && held.User == user.User
+		}
+		user.Stranger = len(entry.Claims) > 0 && assign.IsJob(process) && !slices.Contains(claimed, process.PID) &&
+			!slices.ContainsFunc(entry.Claims, isHolders)
+		entry.Processes = append(entry.Processes, user)
+	}
+	return entry
+}
+
+func newClaimReport(holder claim.Holder) claimReport {
+	report := claimReport{
+		Process: holder.Process(), AgeSeconds: int(holder.Age().Seconds()), Ranks: holder.Ranks(),
+		Slots: holder.Share().Slots, BookedBytes: holder.Share().Booked, KeptBy: holder.KeptBy(),
+	}
+	if holder.IsHold() {
+		hold := holder.Hold()
+		report.Process = claim.Process{User: hold.User}
+		report.AgeSeconds = int(time.Since(hold.Since).Seconds())
+		report.Hold = &holdReport{hold.Until.Round(time.Second), int(time.Until(hold.Until).Seconds()), hold.Note}
+	}
+	for _, inner := range holder.Inner {
+		report.Inner = append(report.Inner, newClaimReport(inner))
+	}
+	return report
+}

@@ -1,0 +1,148 @@
+package claim
+
+import (
+	"errors"
+	"os"
+	"time"
+)
+
+// Agreement is one question on which the local ranks of a job must get the same answer: which devices of a pool are
+// the job's. The first rank decides. Each rank then shares the locks that hold the answer, which so lasts for as long
+// as one of them runs.
+type Agreement struct {
+	// Job names the job on this node, and Question what it asks for.
+	Job, Question string
+	// Request is the whole job's.
+	Request Request
+	// Claims means that the devices are claimed too. Each rank then has a claim of them all, and those count as one.
+	Claims bool
+	// Deadline is the zero time for none.
+	Deadline time.Time
+}
+
+// ErrOtherRankRefused is the error of the ranks that follow one which found too few devices.
+var ErrOtherRankRefused = errors.New("another rank of this job found too few free")
+
+// The offsets of an agreement. Those of its devices follow.
+const (
+	decidingOffset = iota * 2
+	decidedOffset
+	firstDeviceOffset
+)
+
+func (a Agreement) start() int64 {
+	return ranksZone | digest(30, "agreement", a.Request.Scope.String(), a.Job, a.Question)<<30
+}
+
+func (a Agreement) offsetOf(device Device) int64 {
+	return a.start() + firstDeviceOffset + 2*digest(28, device.key())
+}
+
+// Agree returns the job's devices as Claim.Taken. The first rank calls decide, which may return a claim that Take has
+// made or just list devices. If it returns a *Busy, or another rank's did, there is a Claim beside the error. That one
+// has no device, and keeps the answer for the ranks that are still to come.
+func (a Agreement) Agree(decide func(Request) (*Claim, error)) (*Claim, error) {
+	a.Request.job = 1 + digest(valueBits-1, a.Request.Scope.String(), a.Job, a.Question)
+	t, err := claimsFile.open()
+	if err != nil {
+		return nil, err
+	}
+	defer t.close()
+	for nap := time.Millisecond; ; nap = min(2*nap, 50*time.Millisecond) {
+		isFirst := !t.isShared(a.start()+decidedOffset) && t.lock(a.start()+decidingOffset)
+		if t.isShared(a.start() + decidedOffset) {
+			t.unlock(0, 0)
+			if claim, err := a.follow(); claim != nil || err != nil {
+				return claim, err
+			}
+		} else if isFirst {
+			return a.lead(decide)
+		} else if !a.Deadline.IsZero() && time.Since(a.Deadline) > readingAllowance {
+			return nil, ErrOtherRankRefused
+		}
+		time.Sleep(nap)
+	}
+}
+
+func (a Agreement) lead(decide func(Request) (*Claim, error)) (*Claim, error) {
+	claim, refusal := decide(a.Request)
+	if refusal != nil && !errors.As(refusal, new(*Busy)) {
+		return nil, refusal
+	}
+	if claim == nil {
+		claim = &Claim{}
+	}
+	if !claim.Inside.IsClaim() {
+		var err error
+		if claim.table, err = claimsFile.open(); err != nil {
+			return nil, err
+		}
+	}
+	a.publish(claim)
+	return claim, refusal
+}
+
+// publish marks the answer as given last, so that nobody reads a part of it.
+func (a Agreement) publish(claim *Claim) {
+	for _, i := range claim.Taken {
+		claim.table.share(a.offsetOf(a.Request.Pool[i]))
+	}
+	claim.table.share(a.start() + decidedOffset)
+}
+
+// follow copies the answer. It returns nothing if the last of the other ranks ends meanwhile.
+func (a Agreement) follow() (*Claim, error) {
+	c, err := newClaimant(a.Request)
+	if err != nil {
+		return nil, err
+	}
+	claim := &Claim{table: c.table}
+	for i, device := range a.Request.Pool {
+		if c.table.isShared(a.offsetOf(device)) {
+			claim.Taken = append(claim.Taken, i)
+		}
+	}
+	if a.Claims && claim.Taken != nil {
+		claim, err = c.lock(c.cardsOfJob(), claim.Taken)
+		c.table.set(claim.name.number, heartbeatField, now())
+	}
+	if err != nil || !c.table.isShared(a.start()+decidedOffset) {
+		c.table.close()
+		return nil, err
+	}
+	if a.publish(claim); claim.Taken == nil {
+		return claim, ErrOtherRankRefused
+	}
+	return claim, nil
+}
+
+// cardsOfJob puts each device in the scope where the job's other ranks have it.
+func (c *claimant) cardsOfJob() []Card {
+	s := c.table.snapshot(c.Scope)
+	cards := make([]Card, len(c.Pool))
+	for i, device := range c.Pool {
+		cards[i] = Card{device: device, scope: c.Scope}
+		held := c.Scope.holdsOf(int64(os.Getuid()))
+		for _, holder := range s.holders(device, held) {
+			if holder.fields[jobField] == c.job && !c.Scope.IsClaim() {
+				cards[i].scope = held
+			}
+		}
+	}
+	return cards
+}
+
+// Narrow is a rank's own part of its job's claim. It binds nobody but an accel inside the rank.
+func (c *Claim) Narrow(devices []Device) (*Claim, error) {
+	t, err := claimsFile.open()
+	if err != nil {
+		return nil, err
+	}
+	own, err := t.register(now(), fieldsOf(c.Inside.Share()))
+	for _, device := range devices {
+		for _, offset := range device.offsets(claimsZone, c.Inside, own.number) {
+			t.lock(offset)
+		}
+	}
+	return &Claim{Inside: c.Inside.inner(own), table: t, name: own}, err
+}

@@ -1,0 +1,100 @@
+package claim
+
+import (
+	"os"
+	"slices"
+
+	"github.com/accel/accel/internal/assign"
+)
+
+// decision is a request's turn in one snapshot.
+type decision struct {
+	assign.Verdict
+	snapshot *snapshot
+	cards    []Card
+	job      assign.Applicant
+	// rivals lists the waiters that come first, and keepers has for each card the first of those that keeps it.
+	rivals  []Holder
+	keepers map[int]Holder
+}
+
+// decide reads the claims and the queue, and asks whose turn it is.
+func (c *claimant) decide(readings Readings) decision {
+	d := c.decideAlone(readings)
+	if !slices.Contains(d.Obstacles, assign.None) { // the queue can change nothing
+		return d
+	}
+	var rivals []assign.Rival
+	keeps := c.table.readUnits(keepsZone)
+	keptBy := map[number][]int{}
+	for i, card := range d.cards {
+		for _, n := range keeps.on(card.device, card.scope) {
+			keptBy[n] = append(keptBy[n], i)
+		}
+	}
+	claims := d.snapshot.countedClaims()
+	for _, n := range keeps.on(anyDevice, c.Scope) {
+		waiter, found := c.table.holder(n)
+		if !found || waiter.name == c.waiter || waiter.IsStopped() {
+			continue
+		}
+		rival := assign.Rival{
+			Rank:     assign.QueueRank{Held: len(d.snapshot.devicesOf(waiter.fields[userField])), Since: waiter.name.since},
+			Keeps:    keptBy[n],
+			Outdated: madeBy(claims, waiter.fields[heartbeatField]) < waiter.fields[seenField]/2,
+			Starting: waiter.fields[seenField]%2 == 1,
+		}
+		rivals = append(rivals, rival)
+		if rival.Rank.Compare(d.job.Rank) < 0 {
+			d.rivals = append(d.rivals, waiter)
+			for _, i := range rival.Keeps {
+				d.keepers[i] = waiter
+			}
+		}
+	}
+	d.Verdict = assign.Turn(plain(d.cards), d.job, rivals)
+	return d
+}
+
+// decideAlone is decide as if nobody were waiting.
+func (c *claimant) decideAlone(readings Readings) decision {
+	d := decision{snapshot: c.table.snapshot(c.Scope), keepers: map[int]Holder{}}
+	d.cards = d.snapshot.cards(c.Request, readings)
+	rank := assign.QueueRank{Held: len(d.snapshot.devicesOf(int64(os.Getuid()))), Since: c.since}
+	d.job = assign.Applicant{Demand: c.Demand, Rank: rank, Limit: c.Limit}
+	d.Verdict = assign.Turn(plain(d.cards), d.job, nil)
+	return d
+}
+
+// anyDevice stands for no real one. Each waiter that is awake keeps it, and can be found by it.
+var anyDevice = Device{parts: []int64{0}}
+
+// madeBy counts the claims that had been made by some time.
+func madeBy(claims []Holder, time int64) (count int64) {
+	for _, claim := range claims {
+		if claim.name.since < time {
+			count++
+		}
+	}
+	return count
+}
+
+// hasUnconfirmed reports whether a claim in the way has only just locked its device, and may yet leave it.
+func (d decision) hasUnconfirmed() bool {
+	isUnconfirmed := func(holder Holder) bool { return holder.fields[heartbeatField] == 0 }
+	return slices.ContainsFunc(d.cards, func(card Card) bool { return slices.ContainsFunc(card.Holders, isUnconfirmed) })
+}
+
+// lost lists the cards that had a claim in an earlier decision which they have no more. A reading that was taken in
+// between may still show that job.
+func (d decision) lost(earlier decision) (cards []Card) {
+	for i, card := range earlier.cards {
+		hasEnded := func(holder Holder) bool {
+			return !slices.ContainsFunc(d.cards[i].Holders, func(h Holder) bool { return h.name == holder.name })
+		}
+		if slices.ContainsFunc(card.Holders, hasEnded) {
+			cards = append(cards, card)
+		}
+	}
+	return cards
+}
