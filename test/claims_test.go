@@ -108,7 +108,7 @@ func TestClaimsOnParts(t *testing.T) {
 	whole := m.with("ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE")
 	m.startJob(t, "--claim gpu").gets("400")
 	m.with("ZE_AFFINITY_MASK=1").startJob(t, "--claim gpu").gets("401")
-	whole.with("LOCAL_RANK=1").
+	whole.with("LOCAL_RANK=1", "LOCAL_WORLD_SIZE=4", "MASTER_PORT=1").
 		expectMessage(125, []string{"is claimed by"}, "accel", "run", "--claim", "--tiles", "gpu", "true")
 	whole.startJob(t, "--claim gpu").gets("5")
 	m.expectMessage(125, []string{"is claimed by"}, "accel", "run", "--claim", "gpu", "true")
@@ -168,15 +168,17 @@ func TestWaitersAreServedInOrder(t *testing.T) {
 	m := newMachine(t, "nvidia")
 	holder := m.startJob(t, "--claim gpu:0").gets("11")
 	large := m.startJob(t, "--wait --count 2 gpu:0,1").waits()
+	meanwhile := m.startJob(t, "--wait gpu:1").gets("12") // the large job could not start anyway
+	holder.kill()
 	killed, small := m.startJob(t, "--wait gpu:1").waits(), m.startJob(t, "--wait gpu:1").waits()
-	m.expectMessage(125, []string{"is being waited for by pid"}, "accel", "run", "--claim", "gpu:1", "true")
+	m.expectMessage(125, []string{"is being waited for by pid"}, "accel", "run", "--claim", "gpu:0", "true")
 	m.startJob(t, "--wait gpu").gets("13")
 	status := m.run("accel", "status")
 	if strings.Count(status.stdout, "1 of gpu:1") != 2 || !strings.Contains(status.stdout, "claimed for") {
 		t.Errorf("got %+v", status)
 	}
 	killed.kill()
-	holder.kill()
+	meanwhile.kill()
 	large.gets("11,12")
 	if small.saw() != "" {
 		t.Fatal("two jobs are on one device")
@@ -202,6 +204,7 @@ func TestAccelInsideAClaimStaysInside(t *testing.T) {
 		`accel run --claim gpu printenv CUDA_VISIBLE_DEVICES' "$ACCEL_CLAIM"`)
 	m.expect("1\n2", append(outer, "sh", "inner")...)
 	ended := strings.Fields(m.run(append(outer, "env")...).stdout)
+	m.run("accel", "status") // waits for the keeper, which would follow any process with the variable
 	m.with(ended...).expect("opencl=14,13,12,11 level_zero= cuda=14,13,12,11 hip=", "accel", "run", "gpu", see(t))
 	m.expectMessage(1, []string{"exit 125", "is claimed by", " ok "}, "accel", "each", "--claim", "gpu:0,1", "true")
 }
@@ -255,7 +258,8 @@ func TestClaimThatCameToTheCPUGivesNoGPUInside(t *testing.T) {
 
 func TestAccelInsideATilesClaimKeepsTheTile(t *testing.T) {
 	t.Parallel()
-	m := newMachine(t, "max").with("ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE", "LOCAL_RANK=1")
+	m := newMachine(t, "max").
+		with("ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE", "LOCAL_RANK=1", "LOCAL_WORLD_SIZE=2", "MASTER_PORT=1")
 	m.expect("opencl=401 level_zero=401 cuda= hip=",
 		"accel", "run", "--claim", "--tiles", "gpu", "accel", "run", "gpu", see(t))
 }
