@@ -13,9 +13,12 @@ import (
 	"github.com/accel/accel/profiles"
 )
 
-// describe lists the variables that tell the program which devices it got.
+// describe lists the variables that tell the program which devices it got, but for any that the profile sets.
 func (h *Host) describe(request Request, launch Launch) []environ.Edit {
-	isNeedless := func(edit environ.Edit) bool { return edit.Unset && !h.Origin.Env().Has(edit.Name) }
+	profilesOwn := launch.Selection.Profile.Edits()
+	isNeedless := func(edit environ.Edit) bool {
+		return environ.Touches(profilesOwn, edit.Name) || edit.Unset && !h.Origin.Env().Has(edit.Name)
+	}
 	edits := slices.DeleteFunc(deviceVariables(launch.Selection.Kept, h.refsOf(launch)), isNeedless)
 	if request.Only != nil {
 		const reason = "keeps a later accel on this run's device"

@@ -31,8 +31,8 @@ func (p *Profile) setEnv(keys keyTable, raw any) *hint.Error {
 			if _, isNumber := table[name].(int64); !isText && !isNumber || !environ.ValidName(name) {
 				return hint.Errorf("the key %s stands under env", name).Hintf(advice)
 			}
-			const slip = "%s: profile %q: %s stands under env, where it sets a variable and chooses nothing; "
-			p.warnings = append(p.warnings, fmt.Sprintf(slip+advice, p.File, p.Name, name))
+			const format = "%s: profile %q: %s stands under env, where it sets a variable and chooses nothing; "
+			p.warnings = append(p.warnings, fmt.Sprintf(format+advice, p.File, p.Name, name))
 		}
 		if number, isNumber := table[name].(int64); isNumber {
 			text = strconv.FormatInt(number, 10)

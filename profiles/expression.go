@@ -155,15 +155,15 @@ func (s *scanner) skip(fits func(rune) bool) (skipped string) {
 	return s.text[start:s.at]
 }
 
-// fault points at the place, in as much of the text as fits a line.
+// fault points at the current character, in as much of the text as fits a line.
 func (s *scanner) fault(format string, args ...any) *hint.Error {
 	const around = 30
 	before, after := s.text[max(0, s.at-around):s.at], s.text[s.at:min(len(s.text), s.at+around)]
-	place := "before " + strconv.Quote(after)
+	where := "before " + strconv.Quote(after)
 	if after == "" {
-		place = "at the end"
+		where = "at the end"
 	}
 	cause := fmt.Sprintf(format, args...)
-	return hint.Errorf("cannot read %q at character %d, %s: %s", before+after, s.at+1, place, cause).
+	return hint.Errorf("cannot read %q at character %d, %s: %s", before+after, s.at+1, where, cause).
 		Hintf("the forms are gpu, gpu:1, gpu:2,0, gpu:0-3, arc-only+cpu and gpu,cpu")
 }

@@ -52,7 +52,7 @@ func (f filter) judge(device hardware.Device, drivers []hardware.Driver) ([]hard
 	switch {
 	case len(routes) == 0:
 		return nil, nearestMiss
-	case device.Denied != "" && !(f.counting && device.OutOfService):
+	case device.Denied != "" && (!f.counting || !device.OutOfService):
 		return nil, verdict{outcome: denied, subject: subject{device: &device}}
 	case onlyGraphics && !wantsVulkan:
 		return nil, verdict{outcome: onlyVulkan}

@@ -29,7 +29,7 @@ type eachCommand struct {
 func (*eachCommand) examples() string {
 	return `
 accel each all ./tests
-accel each --backend all intel-gpu ./tests    # once for each backend and driver too
+accel each --backend all gpu ./tests    # for each backend and driver too
 accel each --parallel --log results --expand all pytest --junitxml=results/{run}.xml`
 }
 

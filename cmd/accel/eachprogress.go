@@ -83,7 +83,7 @@ func (p *progress) Ended(index int, result each.Result) {
 			p.failed++
 		}
 		if run.Failure != "" {
-			p.log.Warnf("%s cannot be run on: %s (see `accel doctor`)", run.Label, run.Failure)
+			p.log.Warnf("%s is unavailable: %s (see `accel doctor`)", run.Label, run.Failure)
 		}
 	})
 }

@@ -105,8 +105,9 @@ var others = Table{
 	{Name: JAXPlatforms},
 	{Name: JAXPreallocate},
 	{Name: TensorFlowGrowth},
-	own(Profile), own(Saved),
-	own(Device), own(DeviceCount), own(DeviceName), own(DevicePCI), own(DeviceUUID), own(RenderNode),
+	{Name: Profile, Instead: "choose another name"},
+	{Name: Saved, Instead: "choose another name"},
+	{Name: Device}, {Name: DeviceCount}, {Name: DeviceName}, {Name: DevicePCI}, {Name: DeviceUUID}, {Name: RenderNode},
 
 	{Name: Claim, Role: Lasting},
 	{Name: Seal, Role: Lasting},
@@ -129,9 +130,6 @@ var others = Table{
 
 func vulkan(name string) Variable { return Variable{Name: name, Role: Vulkan} }
 func openGL(name string) Variable { return Variable{Name: name, Role: OpenGL} }
-
-// own is the row of a variable that accel gives the program, and that a profile may not set.
-func own(name string) Variable { return Variable{Name: name, Instead: "choose another name"} }
 
 // read is the row of a variable that drivers read, and that has no other role.
 func read(name string) Variable { return Variable{Name: name, Role: ChangesAnswers} }
