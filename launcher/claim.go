@@ -23,7 +23,7 @@ func (h *Host) takeFree(j job, launch Launch) (Launch, error) {
 	var refusal error
 	for count := min(wanted, len(claimable)); count > 0 && count+len(host) >= wanted; count-- {
 		var pool []profiles.Choice
-		if pool, refusal = h.poolFor(selection, claimable, count); refusal != nil {
+		if pool, refusal = j.poolFor(selection, claimable, count); refusal != nil {
 			continue
 		}
 		var taken *claim.Claim
@@ -48,12 +48,12 @@ func (h *Host) takeFree(j job, launch Launch) (Launch, error) {
 }
 
 // poolFor lists the devices among which a claim chooses.
-func (h *Host) poolFor(selection profiles.Selection, claimable []profiles.Choice, count int) ([]profiles.Choice, error) {
+func (j job) poolFor(selection profiles.Selection, claimable []profiles.Choice, count int) ([]profiles.Choice, error) {
 	pool := claimable
 	if !selection.Profile.NamesNumbers() {
 		pool = assign.BestKind(claimable, count)
 	}
-	if limit := h.limitPerUser(); limit > 0 && count > limit {
+	if limit := j.site.MaxPerUser; limit > 0 && count > limit {
 		const format = "%s needs %d devices, and this machine allows each user %d"
 		return nil, &assign.Shortage{Message: fmt.Sprintf(format, selection.Title, count, limit)}
 	}
@@ -91,7 +91,7 @@ func (h *Host) take(j job, launch Launch, pool []profiles.Choice, count int) (La
 
 func (h *Host) claimRequest(j job, pool []profiles.Choice, demand assign.Demand, meter *meter) claim.Request {
 	return claim.Request{
-		Scope: h.Scope, Pool: claimDevices(pool), Demand: demand, Limit: h.limitPerUser(), ForHold: j.forHold,
+		Scope: h.Scope, Pool: claimDevices(pool), Demand: demand, Limit: j.site.MaxPerUser, ForHold: j.forHold,
 		Read: meter.read,
 	}
 }
@@ -101,6 +101,11 @@ func (h *Host) submit(j job, launch Launch, pool []profiles.Choice, request clai
 	if j.claims == previewClaims {
 		taken, err := claim.Preview(request)
 		return &claim.Claim{Taken: taken}, err
+	}
+	if j.forced { // only now is it clear that this run takes a GPU
+		if err := checkFollowable(j.Program, j.Args, h.settings.Env); err != nil {
+			return nil, err
+		}
 	}
 	if j.Wait == nil {
 		return claim.Take(request, nil)
@@ -174,10 +179,10 @@ func firstBusyReason(selection profiles.Selection, busy claim.Busy) string {
 
 // claimAtLeastNothing gives a claim of no device to a run that asked for a claim and has come to the CPU. That keeps
 // an accel inside it from taking other jobs' GPUs.
-func (h *Host) claimAtLeastNothing(launch Launch) (Lease, error) {
+func (h *Host) claimAtLeastNothing(j job, launch Launch) (Lease, error) {
 	asked := func(attempt Attempt) bool { return attempt.Selection.Profile.Claims() }
 	claims := launch.Selection.Profile.Claims() || slices.ContainsFunc(launch.PassedOver, asked)
-	if claimable, _ := assign.Claimable(launch.Selection); !claims || len(claimable) > 0 {
+	if claimable, _ := assign.Claimable(launch.Selection); !claims || j.forced || len(claimable) > 0 {
 		return launch.Lease, nil
 	}
 	nothing, err := claim.Nothing(h.Scope)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/program"
+	"github.com/accel/accel/internal/site"
 	"github.com/accel/accel/launcher/internal/startstate"
 )
 
@@ -15,9 +16,10 @@ import (
 // if the command was at fault. Call it on the locked main thread: affinity, the signal mask and the parent-death
 // signal belong to a thread.
 func (l Launch) Exec(command []string) error {
-	if err := l.Lease.passOn(nil); err != nil {
+	if err := l.Lease.passOn(l.log.epilogue()); err != nil {
 		return err
 	}
+	l.log.send(site.Start)
 	if err := setAffinity(l.Plan.CPUs); err != nil {
 		return errors.New("cannot set the CPU affinity: " + err.Error())
 	}

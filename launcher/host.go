@@ -116,5 +116,3 @@ func (h *Host) Save(name, expression string, flags profiles.Flags) (path, added 
 }
 
 func (h *Host) root() machine.Root { return machine.RootOf(h.Origin.Env()) }
-
-func (h *Host) limitPerUser() int { return 0 }

@@ -2,10 +2,11 @@ package launcher
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/assign"
 	"github.com/accel/accel/internal/claim"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/plan"
 	"github.com/accel/accel/internal/program"
 	"github.com/accel/accel/internal/seal"
@@ -29,25 +30,40 @@ type Launch struct {
 	stale bool
 	// busy is what stood in the way of a claim, if anything.
 	busy claim.Busy
+	// ownHolds has the user's holds as they were when the devices for a hold were chosen.
+	ownHolds map[hardware.ID]*claim.Holder
+	// log is nil unless the claim is to be recorded.
+	log *logEntry
 }
 
 // Start finds devices for the request, claims them if it asks for that, and plans the environment. Exec comes next.
 func (h *Host) Start(request Request) (Launch, error) {
-	launch, err := h.resolveAndPlan(request, lockClaims)
+	j, err := h.newJob(request, lockClaims)
+	if err != nil {
+		return Launch{}, err
+	}
+	launch, err := h.resolveAndPlan(j)
 	if err != nil {
 		return launch, err
 	}
-	if launch.Lease, err = h.claimAtLeastNothing(launch); err != nil {
+	if launch.Lease, err = h.claimAtLeastNothing(j, launch); err != nil {
 		return launch, err
 	}
 	launch.Plan = launch.Plan.InClaim(launch.Lease.inside.Variable())
+	if claimed, _ := assign.Claimable(launch.Selection); launch.Selection.Profile.Claims() {
+		launch.log = h.logEntryFor(j, claimed, launch.Lease.Waited)
+	}
 	return launch, nil
 }
 
 // Preview says what Start would do now, and claims nothing. Beside a Refusal it returns how far it came.
 func (h *Host) Preview(request Request) (Launch, error) {
 	request.Thorough = true
-	return h.resolveAndPlan(request, previewClaims)
+	j, err := h.newJob(request, previewClaims)
+	if err != nil {
+		return Launch{}, err
+	}
+	return h.resolveAndPlan(j)
 }
 
 // Export plans for a command that can hand on nothing but variables.
@@ -55,7 +71,12 @@ func (h *Host) Export(request Request) (Launch, error) {
 	if err := h.checkExportable(request); err != nil {
 		return Launch{}, err
 	}
-	return h.resolveAndPlan(request, ignoreClaims)
+	j, err := h.newJob(request, ignoreClaims)
+	if err != nil {
+		return Launch{}, err
+	}
+	j.onlyHeld = j.site.ClaimAlways
+	return h.resolveAndPlan(j)
 }
 
 // Choose finds devices for the request, and neither claims nor plans. Devices that cannot be planned together may
@@ -69,19 +90,12 @@ func (h *Host) Choose(request Request) (Launch, error) {
 	return h.resolve(j, func(launch Launch) (Launch, error) { return h.choose(j, launch) })
 }
 
-func (h *Host) resolveAndPlan(request Request, claims claimMode) (Launch, error) {
-	j, err := h.newJob(request, claims)
-	if err != nil {
-		return Launch{}, err
-	}
-	if claims != ignoreClaims && slices.ContainsFunc(j.chain, profiles.Profile.Claims) {
-		h.Scope = h.Scope.Recovered()
-	}
+func (h *Host) resolveAndPlan(j job) (Launch, error) {
 	launch, err := h.resolve(j, func(launch Launch) (Launch, error) { return h.pipeline(j, launch) })
 	if err != nil {
 		return launch, err
 	}
-	launch.Plan = launch.Plan.With(h.describe(request, launch)...)
+	launch.Plan = launch.Plan.With(h.describe(j.Request, launch)...)
 	return launch, launch.Plan.Prepare()
 }
 

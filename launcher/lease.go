@@ -58,8 +58,3 @@ func (l Lease) release() Lease {
 	}
 	return Lease{answers: l.answers}
 }
-
-// ServeKeeper does a keeper's work, if args are those of one.
-func ServeKeeper(args []string) (served bool, err error) {
-	return claim.ServeKeeper(args, func(json.RawMessage) {})
-}

@@ -26,6 +26,11 @@ func (h *Host) pipeline(j job, launch Launch) (Launch, error) {
 // choose narrows every match to the devices that this process is to have.
 func (h *Host) choose(j job, launch Launch) (_ Launch, err error) {
 	launch.Selection = assign.LargeEnough(launch.Selection)
+	if j.onlyHeld {
+		if launch.Selection, err = h.onlyHeld(launch.Selection); err != nil {
+			return launch, err
+		}
+	}
 	launch = h.withMemoryFree(j, launch)
 	if j.rank != nil {
 		if launch, err = h.shareOfRank(j, launch); err != nil {

@@ -121,7 +121,7 @@ func (h *Host) poolOfJob(
 		count = len(claimable)
 	}
 	count = max(each, min(count, j.rank.Size*each))
-	wanted, err = h.poolFor(selection, claimable, count)
+	wanted, err = j.poolFor(selection, claimable, count)
 	if err == nil && len(wanted) < count {
 		err = assign.NotFree(selection)
 	}

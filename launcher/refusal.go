@@ -43,6 +43,14 @@ func (r *Refusal) Error() string { return summarize(r.Attempts) }
 // Busy reports whether the devices of some profile are here, and in use.
 func (r *Refusal) Busy() bool { return slices.ContainsFunc(r.Attempts, Attempt.Busy) }
 
+// NeedsClaim reports whether the site gives the devices of some profile only to a claim or a hold.
+func (r *Refusal) NeedsClaim() bool {
+	return slices.ContainsFunc(r.Attempts, func(a Attempt) bool {
+		shortage, isShortage := errors.AsType[*assign.Shortage](a.Err)
+		return isShortage && shortage.Unclaimed
+	})
+}
+
 // InUse reports whether a device was passed over only because of what other programs use.
 func (r *Refusal) InUse() bool {
 	return slices.ContainsFunc(r.Attempts, func(a Attempt) bool { return a.busy.InUse })

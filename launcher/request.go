@@ -8,6 +8,7 @@ import (
 	"github.com/accel/accel/internal/assign"
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/site"
 	"github.com/accel/accel/profiles"
 )
 
@@ -65,9 +66,14 @@ type job struct {
 	// cpus is this process's affinity, if a flag goes by it.
 	cpus []int
 
+	// site holds the limits that apply.
+	site site.Site
+	// forced means that the claim is the site's demand, and not the user's.
+	forced bool
+
 	claims claimMode
-	// forHold means that the claim is to become a hold.
-	forHold bool
+	// forHold means that the claim is to become a hold, and onlyHeld that nothing but the user's holds may be given.
+	forHold, onlyHeld bool
 	// quiet means that only the outcome counts, so other jobs' claims need not be read to warn of them.
 	quiet bool
 }
@@ -90,14 +96,22 @@ func (h *Host) newJob(request Request, claims claimMode) (j job, err error) {
 	if request.Wait != nil {
 		request.Flags.Claim = new(true)
 	}
-	j.Request, j.claims = request, claims
+	j.Request, j.claims, j.site = request, claims, h.limits()
 	if j.chain, err = h.Set.Chain(request.Profiles, request.Flags); err != nil {
 		return j, err
+	}
+	asksClaim := slices.ContainsFunc(j.chain, profiles.Profile.Claims)
+	if j.site.ClaimAlways && claims != ignoreClaims {
+		j.Flags.Claim, j.forced = new(true), !asksClaim
+		j.chain, _ = h.Set.Chain(j.Profiles, j.Flags) // it has been read once already
+	}
+	if asksClaim && claims != ignoreClaims {
+		h.Scope = h.Scope.Recovered()
 	}
 	if only := request.Only; only != nil {
 		j.chain = j.chain[max(0, min(only.Profile, len(j.chain)-1)):][:1]
 	}
-	if claims == lockClaims && slices.ContainsFunc(j.chain, profiles.Profile.Claims) {
+	if claims == lockClaims && asksClaim {
 		if err := checkFollowable(request.Program, request.Args, h.settings.Env); err != nil {
 			return j, err
 		}
@@ -118,7 +132,8 @@ func (h *Host) newJob(request Request, claims claimMode) (j job, err error) {
 func (h *Host) rankFor(ranks Ranks, chain []profiles.Profile) (*assign.Rank, error) {
 	if held := heldByProcess(chain); held != "" && ranks.ShowPeers {
 		const format = "--show-peers keeps the other ranks' devices in sight, which a %s is there to keep away"
-		return nil, hint.Errorf(format, held)
+		return nil, hint.Errorf(format, held).
+			Hintf("put it outside the launcher: accel run --%s --count N gpu LAUNCHER accel run --show-peers ...", held)
 	}
 	if ranks.Nearest && len(ranks.Order) > 0 {
 		return nil, hint.Errorf("--nearest and --rank-order each decide a rank's device").Hintf("give one of them")

@@ -6,6 +6,7 @@ import (
 	"github.com/accel/accel/internal/assign"
 	"github.com/accel/accel/internal/claim"
 	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/internal/site"
 	"github.com/accel/accel/internal/variables"
 )
 
@@ -42,18 +43,21 @@ func (h *Host) Status() (status Status) {
 	}
 
 	var cards []claim.Card
-	cards, status.NoClaims = claim.Survey(h.Scope.Machine(), claimable, h.read(options, devices))
+	cards, status.NoClaims = claim.Survey(h.Scope.Machine(), claimable, h.readInService(options, devices))
+	current, _ := h.Site() // the readings report a fault
 	for _, card := range cards {
-		status.Devices = append(status.Devices, statusOf(card))
+		status.Devices = append(status.Devices, statusOf(card, current.Drained))
 	}
 	status.Waiters = claim.Queue(h.Scope, claimable)
 	status.Masks, status.Hidden = h.hiddenByMasks(status.Inventory)
 	return status
 }
 
-func statusOf(card claim.Card) DeviceStatus {
+func statusOf(card claim.Card, drains site.Drains) DeviceStatus {
 	status := DeviceStatus{card, card.State(), card.Reason(card.Obstacle(assign.Demand{}), assign.Demand{})}
-	if card.Device.OutOfService {
+	if drain, drained := drains.Of(card.Device); drained {
+		status.State, status.Reason = assign.StateDrained, drain.Sentence()
+	} else if card.Device.OutOfService {
 		status.State, status.Reason = assign.StateFaulty, card.Device.Denied
 	}
 	return status

@@ -35,7 +35,7 @@ func (h *Host) newMeter(launch Launch, pool []profiles.Choice) *meter {
 }
 
 func (m *meter) read() claim.Readings {
-	readings := m.host.read(m.options, m.devices)
+	readings := m.host.readInService(m.options, m.devices)
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	m.last = maps.Clone(readings)

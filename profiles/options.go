@@ -26,7 +26,7 @@ type Options struct {
 	Backend      []hardware.API `name:"backend" type:"option" words:"level_zero opencl cuda hip all" placeholder:"B" help:"Use this SYCL backend: level_zero, opencl, cuda, hip, a list of them, or all."`
 	SYCLVariable string         `name:"sycl-variable" type:"option" words:"auto selector filter" placeholder:"V" help:"Set this SYCL variable: auto, selector or filter."`
 	Graphics     string         `name:"graphics" type:"option" words:"auto strict off" placeholder:"MODE" help:"Restrict Vulkan and OpenGL to the profile: auto, strict or off."`
-	Claim        *bool          `name:"claim" words:"true false" process:"" help:"Take free devices, and hold them until the program ends."`
+	Claim        *bool          `name:"claim" words:"true false" process:"" help:"Take free devices, and keep them until the program ends."`
 	Slots        int            `name:"slots" type:"option" max:"255" process:"" placeholder:"K" help:"Claim, but let up to K such jobs share a device."`
 	GPUMemory    Size           `name:"gpu-memory" type:"option" nonzero:"" process:"" placeholder:"SIZE" help:"Claim this much of a device's memory, and share the rest."`
 	MinFree      Size           `name:"min-free" type:"option" placeholder:"SIZE" help:"Take only devices with this much memory free, such as 20GiB."`

@@ -44,7 +44,8 @@ type commandEntry struct {
 	name, help string
 	command    command
 	// tags are struct tags for kong's model. A command with "assignments" takes NAME=VALUE words. One with "exports"
-	// hands on only variables, so its help hides the flags that need a running process.
+	// hands on only variables, so its help hides the flags that need a running process. One with "holds" runs no
+	// program, so its help hides the flags that say how.
 	tags string
 }
 
@@ -57,6 +58,8 @@ func commands() []commandEntry {
 		{"use", "Put a profile in force in this shell.", &useCommand{}, exports},
 		{"devices", "List the devices that are present.", &devicesCommand{}, ""},
 		{"status", "Show who has which device, and who is waiting.", &statusCommand{}, ""},
+		{"hold", "Keep devices for yourself for some hours.", &holdCommand{}, `holds:""`},
+		{"release", "Give back the devices that you hold.", &releaseCommand{}, ""},
 		{"profiles", "List the profiles.", &profilesCommand{}, ""},
 		{"save", "Add a profile to your file.", &saveCommand{}, assignments},
 		{"explain", "Show what a profile would keep, hide and set, and why.", &explainCommand{}, assignments},

@@ -14,15 +14,19 @@ import (
 // requestFlags are those of every command that takes a profile. The tag "process" is as in profiles.Options.
 type requestFlags struct {
 	profiles.Flags `embed:""`
+	waitFlags
 
+	PerRank   bool   `help:"Give each local rank its own device."`
+	RankOrder string `placeholder:"LIST" help:"Assign the devices to the ranks in this order, such as 3,2,1,0."`
+	Tiles     bool   `help:"Give each local rank its own tile."`
+	ShowPeers bool   `help:"Keep the other ranks' GPUs visible, after this one's."`
+	Nearest   bool   `process:"" help:"Give each local rank a device near its CPUs."`
+	NearCPUs  bool   `process:"" name:"near-cpus" help:"Run on the CPUs nearest to the chosen devices."`
+}
+
+type waitFlags struct {
 	Wait        bool   `process:"" help:"Claim, and wait for a turn if too few are free."`
 	WaitTimeout string `process:"" placeholder:"TIME" help:"Wait no longer than this, such as 10m."`
-	PerRank     bool   `help:"Give each local rank its own device."`
-	RankOrder   string `placeholder:"LIST" help:"Assign the devices to the ranks in this order, such as 3,2,1,0."`
-	Tiles       bool   `help:"Give each local rank its own tile."`
-	ShowPeers   bool   `help:"Keep the other ranks' GPUs visible, after this one's."`
-	Nearest     bool   `process:"" help:"Give each local rank a device near its CPUs."`
-	NearCPUs    bool   `process:"" name:"near-cpus" help:"Run on the CPUs nearest to the chosen devices."`
 }
 
 // profileHelp describes the argument PROFILE.
@@ -60,7 +64,7 @@ func (inv *invocation) request(flags requestFlags, profile string) (request laun
 	return request, err
 }
 
-func (f requestFlags) wait() (*launcher.Wait, error) {
+func (f waitFlags) wait() (*launcher.Wait, error) {
 	switch {
 	case f.WaitTimeout == "" && !f.Wait:
 		return nil, nil

@@ -43,7 +43,7 @@ func (inv *invocation) split(words []string) *cmdline.Line {
 	return line
 }
 
-// parserFor leaves out the commands that are not named, since building all twelve would take half as long as a launch.
+// parserFor leaves out the commands that are not named, since building them all would take half as long as a launch.
 func (inv *invocation) parserFor(names ...string) *kong.Kong {
 	options := []kong.Option{
 		kong.Name("accel"),
@@ -69,7 +69,9 @@ func commandOf(node *kong.Node) command { return node.Target.Addr().Interface().
 func hideProcessFlags(parser *kong.Kong) error {
 	for _, node := range parser.Model.Children {
 		for _, flag := range node.Flags {
-			flag.Hidden = flag.Hidden || node.Tag.Has("exports") && flag.Tag.Has("process")
+			needsProgram := slices.Contains([]string{"claim", "seal", "backend", "sycl-variable", "graphics"}, flag.Name)
+			flag.Hidden = flag.Hidden || node.Tag.Has("exports") && flag.Tag.Has("process") ||
+				node.Tag.Has("holds") && needsProgram
 		}
 	}
 	return nil

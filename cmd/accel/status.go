@@ -208,4 +208,4 @@ func printHidden(out *ui.Printer, report statusReport) {
 	}
 }
 
-func ageText(seconds int) string { return (time.Duration(seconds) * time.Second).String() }
+func ageText(seconds int) string { return words.Duration(time.Duration(seconds) * time.Second) }

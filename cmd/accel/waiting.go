@@ -37,7 +37,7 @@ func (inv *invocation) announceTurn(host *launcher.Host, launch launcher.Launch)
 	refs := host.Set.Refs(launch.Selection.Inventory)
 	var got []string
 	for _, choice := range launch.Selection.Kept {
-		got = append(got, strings.TrimSpace(refs[choice.Device.ID]+" ("+choice.Device.Name+")"))
+		got = append(got, deviceText(choice.Device, refs))
 	}
 	inv.log.Notef("got %s after waiting %s", strings.Join(got, ", "), ageText(int(launch.Lease.Waited.Seconds())))
 }

@@ -24,7 +24,7 @@ func Explain(host *launcher.Host, refusal *launcher.Refusal) error {
 			continue
 		}
 		explained.Rows = append(explained.Rows, deviceRows(attempt.Selection, len(refusal.Attempts) > 1)...)
-		if !attempt.Busy() {
+		if !attempt.Busy() && !refusal.NeedsClaim() {
 			explained.Hints = appendNew(explained.Hints, causes(host, attempt)...)
 		}
 	}
@@ -36,6 +36,9 @@ func Explain(host *launcher.Host, refusal *launcher.Refusal) error {
 			explained = explained.Hintf("--min-free SIZE accepts a device that is in use")
 		}
 		return explained.Hintf("`accel status` shows who has what")
+	}
+	if refusal.NeedsClaim() {
+		return explained.Hintf("`accel hold` holds a device for you, and `accel run` claims one for a program")
 	}
 	if others := host.Alternatives(refusal); len(others) > 0 {
 		return explained.Hintf("these profiles would match: %s", words.List(others))

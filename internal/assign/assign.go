@@ -16,6 +16,8 @@ type Shortage struct {
 	Message string
 	// Busy means that the devices are here, and in use.
 	Busy bool
+	// Unclaimed means that the devices are here, but only a claim or a hold gives them.
+	Unclaimed bool
 	// Final means that no other profile is to be tried.
 	Final bool
 }

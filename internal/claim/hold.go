@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/accel/accel/internal/assign"
+	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/process"
 )
 
@@ -73,9 +74,24 @@ func (h Holder) Hold() Hold {
 	return hold
 }
 
-// StartHold locks a device, whoever else has it, and hands the locks to a keeper. The caller must have a claim or a
-// hold on it. ServeKeeper returns the epilogue, if there is one, when the hold has ended.
-func StartHold(scope Scope, device Device, hold Hold, epilogue json.RawMessage) error {
+// OwnHolds has, for each device, this user's hold on all of it, or nil.
+func OwnHolds(scope Scope, devices []Device) []*Holder {
+	holds := make([]*Holder, len(devices))
+	t, err := claimsFile.open()
+	if err != nil {
+		return holds
+	}
+	defer t.close()
+	s := t.snapshot(scope)
+	for i, device := range devices {
+		holds[i] = s.ownHold(s.card(device, scope, hardware.Reading{}))
+	}
+	return holds
+}
+
+// StartHold locks a device, whoever else has it, and hands the locks to a keeper. The caller must have a claim on it,
+// or else an earlier hold, which then ends. ServeKeeper returns the epilogue, if there is one, when the hold has ended.
+func StartHold(scope Scope, device Device, hold Hold, earlier *Holder, epilogue json.RawMessage) error {
 	claims, err := claimsFile.open()
 	if err != nil {
 		return err
@@ -104,8 +120,14 @@ func StartHold(scope Scope, device Device, hold Hold, epilogue json.RawMessage) 
 	if err := claims.lockDevice(own.number, device, scope); err != nil {
 		return err
 	}
+	if earlier != nil && !claims.isLocked(earlier.name.offset()) {
+		return errors.New("your hold on it has just ended")
+	}
 	task := keeperTask{Name: own.String(), Until: values[untilField], Epilogue: epilogue}
-	return startKeeper(task, []table{claims, notes})
+	if err := startKeeper(task, []table{claims, notes}); err != nil || earlier == nil {
+		return err
+	}
+	return earlier.EndHold()
 }
 
 // awaitEndOfHold also returns on SIGTERM. Its clock goes on while the machine is suspended.

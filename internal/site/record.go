@@ -32,8 +32,12 @@ type Record struct {
 	// Program is without its arguments.
 	Program string
 	// Devices has a name for each device, such as its PCI address.
-	Devices      []string
+	Devices []string
+	// Nested counts those of them that lie inside a hold or another claim, which has records of its own.
+	Nested       int
 	Waited, Held time.Duration
+	// Note is a hold's.
+	Note string
 }
 
 // String is the record as KEY=VALUE words, with times in seconds. Each value is one word, whatever text it holds.
@@ -42,9 +46,13 @@ func (r Record) String() string {
 	for i, device := range r.Devices {
 		devices[i] = escape(device)
 	}
-	return fmt.Sprintf("event=%s user=%s pid=%d program=%s devices=%s count=%d waited=%.0f held=%.0f",
-		r.Event, escape(r.User), r.PID, escape(r.Program), strings.Join(devices, ","), len(devices),
+	line := fmt.Sprintf("event=%s user=%s pid=%d program=%s devices=%s count=%d nested=%d waited=%.0f held=%.0f",
+		r.Event, escape(r.User), r.PID, escape(r.Program), strings.Join(devices, ","), len(devices), r.Nested,
 		r.Waited.Seconds(), r.Held.Seconds())
+	if r.Note != "" {
+		line += " note=" + escape(r.Note)
+	}
+	return line
 }
 
 // escape writes as \xNN each byte that could end a value, start another, or move a terminal.

@@ -162,7 +162,7 @@ func TestARecordsTextStaysInItsValue(t *testing.T) {
 		Waited: 1600 * time.Millisecond, Held: time.Hour,
 	}
 	const want = `event=end user=ann pid=7 program=a\x20held\x3d9\x0ab\x1b devices=0000:31:00.0,8086\x201\x2c2 ` +
-		`count=2 waited=2 held=3600`
+		`count=2 nested=0 waited=2 held=3600`
 	if record.String() != want {
 		t.Errorf("got %s", record)
 	}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"time"
+
+	"github.com/accel/accel/internal/claim"
+	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/logind"
+	"github.com/accel/accel/internal/machine"
+	"github.com/accel/accel/internal/site"
+	"github.com/accel/accel/internal/words"
+	"github.com/accel/accel/launcher"
+	"github.com/accel/accel/profiles"
+)
+
+type holdCommand struct {
+	For            string `placeholder:"TIME" help:"Hold them this long, such as 4h or 2d. The default is 8h."`
+	Note           string `placeholder:"TEXT" help:"Tell other users why."`
+	profiles.Flags `embed:""`
+	waitFlags
+	Profile string `arg:"" name:"PROFILE" help:"${profile}"`
+}
+
+func (*holdCommand) examples() string {
+	return `
+accel hold --for 4h --note "debugging" gpu
+accel hold --wait --count 2 gpu
+accel hold --for 1h gpu:2    # a new end for a card that you hold`
+}
+
+func (c *holdCommand) run(inv *invocation) (err error) {
+	terms := launcher.HoldTerms{Note: strings.TrimSpace(c.Note)}
+	if c.For != "" {
+		if terms.Length, err = site.ParseDuration(c.For); err != nil {
+			return hint.Errorf("--for %v", err).Hintf(`give a number and its unit, such as "90m", "4h" or "2d"`)
+		}
+	}
+	if c.Seal != nil || c.Backend != nil || c.SYCLVariable != "" || c.Graphics != "" {
+		return hint.Errorf("--seal, --backend, --sycl-variable and --graphics are for a program, and a hold runs none").
+			Hintf("give them to `accel run`")
+	}
+	request, err := inv.request(requestFlags{Flags: c.Flags, waitFlags: c.waitFlags}, c.Profile)
+	if err != nil {
+		return err
+	}
+	request.Thorough = true // every driver has a say in a ref
+	var held []launcher.Held
+	host, launch, err := inv.resolve(request, func(h *launcher.Host, r launcher.Request) (l launcher.Launch, err error) {
+		l, held, err = h.Hold(r, terms)
+		return l, err
+	})
+	if len(held) == 0 {
+		return err
+	}
+	refs := host.Set.Refs(launch.Selection.Inventory)
+	for _, hold := range held {
+		what := deviceText(hold.Device, refs)
+		if share := shareText(hold.Share.Slots, hold.Share.Booked); share != "" {
+			what += ", " + share + ","
+		}
+		left := time.Until(hold.Until).Round(time.Second)
+		inv.out.Linef("%s is held for %s, until %s", what, words.Duration(left), claim.Clock(hold.Until))
+	}
+	inv.warn(launch.Warnings()...)
+	inv.warnOfLogout()
+	return err
+}
+
+func (inv *invocation) warnOfLogout() {
+	const linger = "`loginctl enable-linger`"
+	switch logind.FateOf(machine.RootOf(inv.env), claim.ProcessOf(os.Getpid()).User) {
+	case logind.EndsWithSession:
+		inv.log.Warnf("logind will end this hold when you log out; to keep it, run %s, and then name the card in "+
+			"`systemd-run --user --scope accel hold`", linger)
+	case logind.EndsWithLastSession:
+		inv.log.Warnf("logind will end this hold with your last session; to keep it, run %s", linger)
+	case logind.Survives:
+	}
+}
+
+// deviceText is such as "gpu:2 (NVIDIA H100)".
+func deviceText(device hardware.Device, refs map[hardware.ID]string) string {
+	if refs[device.ID] == "" {
+		return device.Label()
+	}
+	return refs[device.ID] + " (" + device.Name + ")"
+}

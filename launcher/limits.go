@@ -1,0 +1,69 @@
+package launcher
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/accel/accel/detect"
+	"github.com/accel/accel/internal/assign"
+	"github.com/accel/accel/internal/claim"
+	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/internal/origin"
+	"github.com/accel/accel/internal/site"
+	"github.com/accel/accel/profiles"
+)
+
+// limits is as much of the site's settings as binds this process. A scheduler's job and the inside of a claim have
+// been given their devices already.
+func (h *Host) limits() site.Site {
+	current, _ := h.Site() // checkSite reports a fault
+	if current.ClaimAlways || current.MaxPerUser > 0 {
+		h.Scope = h.Scope.Recovered()
+	}
+	if h.Scope.IsClaim() || origin.JobVariable(h.Origin.Env()) != "" {
+		return site.Site{Log: current.Log}
+	}
+	return current
+}
+
+// onlyHeld serves `env` and `use` where every GPU must be claimed: it drops those that the user does not hold.
+func (h *Host) onlyHeld(selection profiles.Selection) (profiles.Selection, error) {
+	if err := assign.Enough(selection); err != nil {
+		return selection, err
+	}
+	claimable, _ := assign.Claimable(selection)
+	held, notHeld := h.ownHolds(claimable), map[hardware.ID]string{}
+	for _, id := range profiles.IDs(claimable) {
+		if _, found := held[id]; !found {
+			notHeld[id] = "is not held by you"
+		}
+	}
+	selection = selection.Drop(notHeld)
+	lacksNamed := selection.Count == 0 && selection.Profile.NamesNumbers() && len(notHeld) > 0
+	if lacksNamed || len(selection.Kept) < max(1, selection.Count) || selection.Count == 0 && selection.LostPart() != "" {
+		message := fmt.Sprintf("%s needs a device that you do not hold, and here every GPU must be claimed", selection.Title)
+		return selection, &assign.Shortage{Message: message, Unclaimed: true}
+	}
+	return selection, nil
+}
+
+// readInService takes a reading in which a drained card has a fault, so that a job that is waiting passes over it.
+func (h *Host) readInService(options detect.Options, devices []hardware.Device) claim.Readings {
+	readings := h.read(options, devices)
+	if h.Scope.IsClaim() {
+		return readings
+	}
+	current, fault := h.Site()
+	for _, device := range devices {
+		reading := readings[device.ID]
+		if drain, drained := current.Drained.Of(device); drained {
+			reading.Faults = slices.Insert(reading.Faults, 0, hardware.Fault{What: drain.Sentence()})
+		} else if fault != nil {
+			reading.Failure = fault.Error()
+		} else {
+			continue
+		}
+		readings[device.ID] = reading
+	}
+	return readings
+}

@@ -1,0 +1,47 @@
+package launcher
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/accel/accel/internal/claim"
+	"github.com/accel/accel/internal/hardware"
+	"github.com/accel/accel/internal/hint"
+)
+
+// Release ends the holds on the cards that an expression names, and returns them. Root ends anyone's, and others their
+// own. Without an expression it ends all of this user's, whatever a mask hides.
+func (h *Host) Release(expression string) (released []Held, err error) {
+	var devices []hardware.Device
+	if expression == "" {
+		devices = h.ProbeUnmasked(h.Options(h.Origin.Env())).Devices
+	} else if devices, err = h.namedCards(expression); err != nil {
+		return nil, err
+	}
+	var claimable []claim.Device
+	for _, device := range slices.DeleteFunc(slices.Clone(devices), hardware.Device.IsHost) {
+		claimable = append(claimable, claim.DeviceOf(device, nil))
+	}
+	cards, err := claim.Survey(h.Scope.Machine(), claimable, nil)
+
+	var refusal error
+	for _, card := range cards {
+		for _, holder := range slices.DeleteFunc(card.Holders, func(h claim.Holder) bool { return !h.IsHold() }) {
+			held := Held{holder.Hold(), card.Device}
+			if mayEnd := holder.IsMine() || expression != "" && os.Getuid() == 0; !mayEnd {
+				refusal = hint.Errorf("%s is %s", card.Device.Label(), held.Hold).
+					Hintf("only its owner and root can release a hold")
+			} else if failure := holder.EndHold(); failure != nil {
+				err = errors.Join(err, fmt.Errorf("cannot release %s: %w", card.Device.Label(), failure))
+			} else {
+				released = append(released, held)
+			}
+		}
+	}
+	if err == nil && expression != "" && len(released) == 0 {
+		err = refusal
+	}
+	return released, err
+}
