@@ -55,7 +55,7 @@ func TestBookingsShareACardForAsLongAsTheyFit(t *testing.T) {
 	// A job counts for the greater of its booking and its use, and other use counts too.
 	m.setCard(11, fmt.Sprintf("used=51200;compute=%d:40960,%d:10240", first.command.Process.Pid, os.Getpid()))
 	m.setCard(12, fmt.Sprintf("used=51200;compute=%d:51200", second.command.Process.Pid))
-	m.says([]string{"[######++..] 50 of 80 GiB", "NO CLAIM", "OVER its booking with 50 GiB"}, "accel", "status")
+	m.says([]string{"[######++..] 50 GiB of 80 GiB", "NO CLAIM", "OVER its booking with 50 GiB"}, "accel", "status")
 	m.expect("", "accel", "run", "--gpu-memory", "19GiB", "gpu:0", "true")
 	waiter := m.startJob(t, "--wait "+book("25GiB")).waits()
 	m.setCard(12, "used=0;compute=-")

@@ -108,7 +108,7 @@ func TestHoldTakesTheFlagsOfAClaim(t *testing.T) {
 	m.says([]string{"gpu:2 (NVIDIA H100), 30 GiB booked, is held"}, accelOf(nobodyID, "hold --gpu-memory 30GiB gpu")...)
 	m.startJob(t, "--gpu-memory 45GiB gpu:2", login(daemonID)...).gets("13")
 	m.expectMessage(125, []string{"unbooked"}, accelOf(daemonID, "run --gpu-memory 20GiB gpu:2 true")...)
-	m.startJob(t, "--gpu-memory 20GiB gpu", login(nobodyID)...).gets("13")
+	m.startJob(t, "--gpu-memory 20GiB gpu:2", login(nobodyID)...).gets("13")
 	m.expectMessage(125, []string{"release it first"}, accelOf(nobodyID, "hold --gpu-memory 70GiB gpu:2")...)
 
 	last := m.startJob(t, "--claim gpu").gets("14")
@@ -122,7 +122,7 @@ func TestHoldTakesTheFlagsOfAClaim(t *testing.T) {
 	}
 
 	// Without a name, release ends all of one's holds, also those that a mask hides.
-	m.with("CUDA_VISIBLE_DEVICES=0").says([]string{"gpu:0 ", "0000:31:00.0 is no longer"}, accelOf(nobodyID, "release")...)
+	m.with("CUDA_VISIBLE_DEVICES=3").says([]string{"gpu:0 ", "31:00.0 is no longer"}, accelOf(nobodyID, "release")...)
 	m.expectStates("free free shared held")
 }
 

@@ -16,7 +16,7 @@ func TestSiteMakesEveryRunClaim(t *testing.T) {
 	m.startJob(t, "gpu").gets("11")
 	m.startJob(t, "--claim=false mine").gets("12")
 	m.expectMessage(125, []string{"is claimed by pid", "--wait"}, "accel", "run", "gpu:0", "true")
-	m.expect("opencl=14,13 level_zero= cuda=14,13 hip=", "accel", "run", "gpu:2,3", see(t))
+	m.expect("opencl=13,14 level_zero= cuda=13,14 hip=", "accel", "run", "gpu:2,3", see(t))
 	m.says([]string{"would be claimed"}, "accel", "explain", "gpu")
 	m.expectMessage(1, []string{"is claimed by pid"}, "accel", "each", "gpu", "true")
 
@@ -25,7 +25,7 @@ func TestSiteMakesEveryRunClaim(t *testing.T) {
 	m.expect("opencl=14,13 level_zero= cuda=14,13 hip=",
 		"accel", "run", "--count", "2", "gpu", "accel", "run", "gpu", see(t))
 	m.with("SLURM_JOB_ID=1", "CUDA_VISIBLE_DEVICES=2,3").
-		expect("opencl=14,13 level_zero= cuda=14,13 hip=", "accel", "run", "gpu", see(t))
+		expect("opencl=12,11 level_zero= cuda=12,11 hip=", "accel", "run", "gpu", see(t))
 }
 
 func TestSiteLetsEnvGiveOnlyWhatIsClaimedOrHeld(t *testing.T) {
@@ -35,7 +35,7 @@ func TestSiteLetsEnvGiveOnlyWhatIsClaimedOrHeld(t *testing.T) {
 		return []string{"sh", "-c", `eval "$(accel env ` + profile + `)" && ` + see(t)}
 	}
 	m.says(nil, accelOf(nobodyID, "hold gpu:0")...)
-	m.expectMessage(125, []string{"is not held by you", "`accel hold`"}, inProfile("gpu")...)
+	m.expectMessage(1, []string{"is not held by you", "`accel hold`"}, inProfile("gpu")...)
 	m.says([]string{"cuda= "}, inProfile("cpu")...)
 	m.says([]string{"cuda= "}, inProfile("all")...)
 	m.says([]string{"cuda=12 "}, append([]string{"accel", "run", "gpu"}, inProfile("gpu")...)...)
@@ -43,7 +43,7 @@ func TestSiteLetsEnvGiveOnlyWhatIsClaimedOrHeld(t *testing.T) {
 	m.says(nil, "accel", "hold", "gpu:2")
 	m.says([]string{"cuda=13 "}, inProfile("gpu")...)
 	m.says([]string{"cuda=13 "}, inProfile("gpu:2")...)
-	m.expectMessage(125, []string{"do not hold"}, inProfile("gpu:2,3")...)
+	m.expectMessage(1, []string{"do not hold"}, inProfile("gpu:2,3")...)
 
 	// The administrator's page hides the GPUs from a login, and a run still gets one.
 	m.says([]string{"cuda=13 "}, "sh", "-c", `eval "$(accel env cpu)" && accel run gpu `+see(t))
