@@ -17,9 +17,10 @@ type missingCard struct {
 }
 
 // askHealth starts to find out which cards are faulty, of the vendors whose drivers are about to be asked.
-func (p *prober) askHealth(cards []machine.Card) (await func()) {
+func (p *prober) askHealth() (await func()) {
 	var group sync.WaitGroup
-	if p.asks(hardware.NVIDIA) && p.hasUsableGPU(hardware.DriverOf(hardware.NVIDIA).Family(), cards) {
+	// NVIDIA's nodes say nothing here: after a boot there are none until its driver is first asked.
+	if p.asks(hardware.NVIDIA) && !p.maskHidesAll(hardware.DriverOf(hardware.NVIDIA).Family()) {
 		group.Go(func() { p.nvml = askNVML(p.runner, binding.NVML, p.env) })
 	}
 	if p.asks(hardware.IntelGPU) {

@@ -66,7 +66,7 @@ func (p *prober) run() *probeResult {
 	result := &probeResult{Watched: newWatched(p.libraries, cards)}
 	result.WatchedKey = result.Watched.key(p.inherited)
 
-	awaitHealth := p.askHealth(cards)
+	awaitHealth := p.askHealth()
 	p.askAll(drivers)
 	awaitHealth()
 	p.learnNVIDIA()
