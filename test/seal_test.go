@@ -160,13 +160,19 @@ func TestSealedRanksExchangeMessages(t *testing.T) {
 	compile := func(name string, flags ...string) string {
 		return build(t, "mpi/"+name, nil, append([]string{"cc", "-o", "OUT", "programs/mpi_send.c"}, flags...)...)
 	}
+	mpich := compile("mpich", "-l:libmpich.so.12")
 	for launcher, program := range map[string]string{
 		"mpirun.openmpi --allow-run-as-root --oversubscribe": compile("openmpi", "-DOPEN_MPI", "-l:libmpi.so.40"),
-		"mpiexec.mpich": compile("mpich", "-l:libmpich.so.12"),
+		"mpiexec.mpich": mpich,
 	} {
 		for _, how := range []string{"--per-rank gpu", "gpu:0", "gpu:0 accel run gpu"} {
 			m.expect("received", append(strings.Fields(launcher+" -n 2 accel run --seal "+how), program)...)
 		}
+	}
+	logged := m.with("UCX_LOG_LEVEL=info").
+		run(append(strings.Fields("mpiexec.mpich -n 2 accel run --seal --per-rank gpu"), mpich)...)
+	if !strings.Contains(logged.stdout, "tag(") || strings.Contains(logged.stdout, "tcp/") {
+		t.Errorf("UCX should choose shared memory alone: %+v", logged)
 	}
 }
 

@@ -18,5 +18,7 @@ func (p *planner) planSealedMPI() {
 	p.setDefault(variables.OpenMPISingleCopy, "none", "is for Open MPI 4"+cannotRead)
 	p.setDefault(variables.MPICHSingleCopy, "0", "is for MPICH"+cannotRead)
 	p.setDefault(variables.UCXTransports, "^cma", "is for UCX"+cannotRead)
+	// Without CMA, UCX would send large messages within the node over TCP, and MPICH 4.0 then may hang as it ends.
+	p.setDefault(variables.UCXTCPPut, "n", "is for UCX: keeps large messages in shared memory")
 	p.setDefault(variables.UCXProcLink, "n", "is for UCX: sealed ranks cannot open each other's descriptors")
 }

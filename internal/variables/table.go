@@ -117,6 +117,7 @@ var others = Table{
 	{Name: MPICHSingleCopy},
 	{Name: UCXTransports},
 	{Name: UCXProcLink},
+	{Name: UCXTCPPut},
 
 	read(ProbeDenied), read("ACCEL_SYSROOT"), read("ACCEL_PROBE_TIMEOUT"),
 	read("LD_LIBRARY_PATH"), read("LD_PRELOAD"),

@@ -49,6 +49,7 @@ const (
 	MPICHSingleCopy   = "MPIR_CVAR_CH4_CMA_ENABLE"
 	UCXTransports     = "UCX_TLS"
 	UCXProcLink       = "UCX_POSIX_USE_PROC_LINK"
+	UCXTCPPut         = "UCX_TCP_PUT_ENABLE"
 	Prime             = "DRI_PRIME"
 )
 
