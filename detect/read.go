@@ -3,8 +3,6 @@ package detect
 import (
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/accel/accel/detect/internal/cache"
@@ -102,28 +100,15 @@ func (r *reader) read(device hardware.Device) hardware.Reading {
 // or 0 for all. What the host could give without swapping bounds what is free.
 func (r *reader) withHostMemory(reading hardware.Reading, total, used uint64) hardware.Reading {
 	reading.Unified = true
-	host := kibibyteFields(r.root.Text("/proc/meminfo"))
-	available, known := host["MemAvailable"]
+	available, known := r.root.HostMemory("MemAvailable")
 	if !known {
 		return reading
 	}
 	if total == 0 {
-		total = host["MemTotal"]
+		total, _ = r.root.HostMemory("MemTotal")
 	}
 	reading.Total, reading.Used, reading.Free = total, used, min(available, total-min(total, used))
 	return reading
-}
-
-// kibibyteFields reads lines such as "MemAvailable: 9000000 kB", in bytes.
-func kibibyteFields(text string) map[string]uint64 {
-	fields := map[string]uint64{}
-	for line := range strings.Lines(text) {
-		name, value, _ := strings.Cut(strings.TrimSuffix(strings.TrimSpace(line), "kB"), ":")
-		if kibibytes, err := strconv.ParseUint(strings.TrimSpace(value), 10, 64); err == nil {
-			fields[name] = kibibytes << 10
-		}
-	}
-	return fields
 }
 
 // memoryOf adds up what some processes hold.

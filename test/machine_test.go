@@ -70,8 +70,9 @@ func (m *machine) setCard(serial int, fields string) {
 // install adds files of testdata/machines, whose comments hold the directives below.
 func (m *machine) install(parts ...string) {
 	m.write("etc/os-release", "ID=debian\n")
-	// A real processor's long name would wrap tables.
+	// A real processor's name and memory would change how tables wrap.
 	m.write("proc/cpuinfo", "vendor_id : AuthenticAMD\nmodel name : Test Processor\n")
+	m.write("proc/meminfo", "MemTotal: 33554432 kB\n")
 	m.write("usr/include/CL/cl.h", "")
 	m.write("home/.keep", "")
 	m.write("tmp/.keep", "")

@@ -250,6 +250,8 @@ func TestKernelRunsOnEachRealCPUDriver(t *testing.T) {
 		}
 		if release != "2023" {
 			m.expect("1587 points inside, on Portable Computing Language", "accel", "run", "pocl-cpu", program)
+			// On a processor that it does not know, such as AMD's Zen 5, 2022's runtime vectorizes wrongly.
+			m = m.with("CL_CONFIG_CPU_TARGET_ARCH=corei7")
 			m.expect("1587 points inside, on Intel(R) OpenCL", "accel", "run", "intel-cpu", program)
 		}
 	})

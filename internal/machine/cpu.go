@@ -2,11 +2,10 @@ package machine
 
 import (
 	"cmp"
+	"fmt"
 	"runtime"
 	"strconv"
 	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/accel/accel/internal/pciid"
 )
@@ -31,6 +30,7 @@ func (r Root) HostCPU() CPU {
 		fields[strings.TrimSpace(name)] = strings.TrimSpace(value)
 	}
 	cpu := CPU{Name: cmp.Or(fields["model name"], runtime.GOARCH+" CPU")}
+	cpu.Memory, _ = r.HostMemory("MemTotal")
 	implementer, _ := strconv.ParseUint(fields["CPU implementer"], 0, 8)
 	switch {
 	case fields["vendor_id"] == "GenuineIntel":
@@ -40,9 +40,16 @@ func (r Root) HostCPU() CPU {
 	case implementer == nvidiaImplementer:
 		cpu.VendorID = pciid.NVIDIA
 	}
-	var info unix.Sysinfo_t
-	if unix.Sysinfo(&info) == nil {
-		cpu.Memory = info.Totalram * uint64(info.Unit)
-	}
 	return cpu
+}
+
+// HostMemory gives a figure of /proc/meminfo, such as "MemTotal", in bytes.
+func (r Root) HostMemory(name string) (bytes uint64, known bool) {
+	for line := range strings.Lines(r.Text("/proc/meminfo")) {
+		var kibibytes uint64
+		if _, err := fmt.Sscanf(line, name+": %d", &kibibytes); err == nil {
+			return kibibytes << 10, true
+		}
+	}
+	return 0, false
 }
