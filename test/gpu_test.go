@@ -90,16 +90,11 @@ func TestRealNVIDIAGraphics(t *testing.T) {
 
 func TestRealNVIDIAClaims(t *testing.T) {
 	m := realGPU(t)
-	stranger := m.command(context.Background(), "env", "CUDA_DEVICE_ORDER=PCI_BUS_ID", "python3", "-c",
+	_, _, stop := m.startUntilLine(t, "env", "CUDA_DEVICE_ORDER=PCI_BUS_ID", "python3", "-c",
 		`import sys, torch; held = torch.ones(9, device="cuda"); print(flush=True); sys.stdin.read()`)
-	input, _ := stranger.StdinPipe()
-	output, _ := stranger.StdoutPipe()
-	m.check(stranger.Start())
-	_, _ = output.Read(make([]byte, 1))
 	m.expectMessage(125, []string{"in use"}, "accel", "run", "--claim", "nvidia:0", "true")
 	m.prints(t, `gpu:0 .* \d+(.\d)? MiB of`, "status")
-	_ = input.Close()
-	m.check(stranger.Wait())
+	stop()
 
 	const twoJobs = `for i in 1 2; do ` +
 		`"$0" run --wait nvidia:0 sh -c 'echo start; python3 -c "$0"; echo end' "$1" & done; wait`
@@ -107,6 +102,47 @@ func TestRealNVIDIAClaims(t *testing.T) {
 	t.Log(got)
 	if got.stdout != strings.Repeat("start\n1 4950\nend\n", 2) {
 		t.Error("two claims should take turns")
+	}
+}
+
+// startUntilLine starts a command, and returns when it has printed a line. stop ends its input, and waits for it.
+func (m *machine) startUntilLine(t *testing.T, words ...string) (line string, pid int, stop func()) {
+	job := m.command(context.Background(), words...)
+	job.Stderr = os.Stderr
+	input, _ := job.StdinPipe()
+	output, _ := job.StdoutPipe()
+	m.check(job.Start())
+	stop = sync.OnceFunc(func() {
+		_ = input.Close()
+		_ = job.Wait()
+	})
+	t.Cleanup(stop)
+	line, _ = bufio.NewReader(output).ReadString('\n')
+	return line, job.Process.Pid, stop
+}
+
+// The job has yet to touch the card, so only its claim can keep others off.
+func TestRealNVIDIAClaimOutlivesItsDescriptor(t *testing.T) {
+	m := realGPU(t)
+	_, _, stop := m.startUntilLine(t, "accel", "run", "--claim", "nvidia:0", "python3", "-c",
+		`import os, sys; os.closerange(3, 65536); print(flush=True); sys.stdin.read()`)
+	m.expectMessage(125, []string{"is claimed by"}, "accel", "run", "--claim", "nvidia:0", "true")
+	stop()
+	m.expect("", "accel", "run", "--claim", "nvidia:0", "true")
+}
+
+func TestRealNVIDIAOnlyAClaimLoadsADriver(t *testing.T) {
+	m := realGPU(t)
+	traced := m.with("LD_DEBUG=files", "LD_DEBUG_OUTPUT="+m.path("home/loaded"))
+	for flags, want := range map[string]bool{"": false, "--count 1": false, "--seal": false, "--claim": true} {
+		launch := strings.Fields("accel run " + flags + " nvidia true")
+		traced.expect("", launch...)
+		m.expect("", "sh", "-c", "rm loaded.*")
+		traced.expect("", launch...)
+		loaded := m.run("sh", "-c", "cat loaded.*").stdout
+		if !strings.Contains(loaded, "libc.so") || regexp.MustCompile("libcuda|libnvidia").MatchString(loaded) != want {
+			t.Errorf("%v loaded:\n%s", launch, loaded)
+		}
 	}
 }
 
@@ -168,19 +204,11 @@ var eglHold string
 // A job that only draws is in none of NVML's lists for compute.
 func TestRealNVIDIAGraphicsJobShows(t *testing.T) {
 	m := realGPU(t)
-	job := m.command(context.Background(), "accel", "run", "nvidia:0", "python3", "-c", eglHold, "2048")
-	job.Stderr = os.Stderr
-	input, _ := job.StdinPipe()
-	output, _ := job.StdoutPipe()
-	m.check(job.Start())
-	defer func() {
-		_ = input.Close()
-		_ = job.Wait()
-	}()
-	if renderer, _ := bufio.NewReader(output).ReadString('\n'); !strings.Contains(renderer, "NVIDIA") {
+	renderer, pid, _ := m.startUntilLine(t, "accel", "run", "nvidia:0", "python3", "-c", eglHold, "2048")
+	if !strings.Contains(renderer, "NVIDIA") {
 		t.Fatalf("the job draws on %q", renderer)
 	}
-	m.prints(t, fmt.Sprintf(`(?s)gpu:0 .*busy.*\b%d\b`, job.Process.Pid), "status")
+	m.prints(t, fmt.Sprintf(`(?s)gpu:0 .*busy.*\b%d\b`, pid), "status")
 	m.expectMessage(125, []string{"in use"}, "accel", "run", "--claim", "nvidia:0", "true")
 }
 
