@@ -90,7 +90,9 @@ func withoutWhatVaries(transcript string) string {
 		{`[ \t]+`, " "},
 		{`\n+`, "\n"},
 		{`pid \d+ \([^:]+:`, "pid PID (USER:"},
-		{`\b(\d+m)?[\d.]+(µs|ms|s)\b`, "TIME"},
+		{`held by \w+`, "held by USER"},
+		{`until (\S+ )?\d\d:\d\d`, "until CLOCK"},
+		{`\b(\d+h)?(\d+m)?[\d.]+(µs|ms|s)\b`, "TIME"},
 		{` cpu [\d.]+ [MGT]iB`, " cpu MEMORY"},
 		{`icd-[0-9a-f]+`, "icd-HASH"},
 	} {
