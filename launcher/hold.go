@@ -127,26 +127,33 @@ func (h *Host) takeForHold(j job, launch Launch, terms HoldTerms) (Launch, error
 
 // termsOfHold works out a hold that starts now. It renews an earlier one, unless that is nil.
 func (j job) termsOfHold(selection profiles.Selection, earlier *claim.Holder, terms HoldTerms) (claim.Hold, error) {
+	share := assign.DemandOf(selection.Profile, 1).Share
 	now := time.Now()
-	hold := claim.Hold{Share: assign.DemandOf(selection.Profile, 1).Share, Since: now, Note: terms.Note}
+	before := claim.Hold{Share: share, Since: now}
 	if earlier != nil {
-		before := earlier.Hold()
-		if !hold.Share.IsWhole() && hold.Share != before.Share {
-			return hold, hint.Errorf("you hold another share of %s, and only its end can change", selection.Title).
-				Hintf("release it first")
-		}
-		hold.Share, hold.Since, hold.Note = before.Share, before.Since, cmp.Or(terms.Note, before.Note)
+		before = earlier.Hold()
 	}
-	hold.Until = now.Add(cmp.Or(terms.Length, defaultHold))
-	if latest := hold.Since.Add(j.site.MaxHold); j.site.MaxHold > 0 && hold.Until.After(latest) {
-		if terms.Length > 0 || latest.Before(now) {
-			const format = "this machine allows a hold of at most %s, and yours began at %s"
-			return hold, hint.Errorf(format, words.Duration(j.site.MaxHold), claim.Clock(hold.Since)).
-				Hintf("without --for it lasts as long as it may, until %s", claim.Clock(latest))
-		}
+	if !share.IsWhole() && share != before.Share {
+		return before, hint.Errorf("you hold another share of %s, and only its end can change", selection.Title).
+			Hintf("release it first")
+	}
+	return terms.appliedTo(before, now, j.site.MaxHold)
+}
+
+// appliedTo gives a hold its end and its note. limit is 0 for none.
+func (t HoldTerms) appliedTo(hold claim.Hold, now time.Time, limit time.Duration) (claim.Hold, error) {
+	hold.Until, hold.Note = now.Add(cmp.Or(t.Length, defaultHold)), cmp.Or(t.Note, hold.Note)
+	latest := hold.Since.Add(limit)
+	if limit == 0 || !hold.Until.After(latest) {
+		return hold, nil
+	}
+	if t.Length == 0 && latest.After(now) {
 		hold.Until = latest
+		return hold, nil
 	}
-	return hold, nil
+	const format = "this machine allows a hold of at most %s, and yours began at %s"
+	return hold, hint.Errorf(format, words.Duration(limit), claim.Clock(hold.Since)).
+		Hintf("it may last until %s", claim.Clock(latest))
 }
 
 func (h *Host) startHold(j job, launch Launch, choice profiles.Choice, terms HoldTerms) (claim.Hold, error) {

@@ -134,10 +134,7 @@ func DemandOf(profile profiles.Profile, count int) Demand {
 
 // PreferUnclaimed drops as many claimed devices as the count can spare, where others of their kind can stand in.
 func PreferUnclaimed(selection profiles.Selection, claimed map[hardware.ID]string) profiles.Selection {
-	if selection.Count == 0 || selection.Count >= len(selection.Kept) {
-		return selection
-	}
-	if len(claimed) == 0 {
+	if selection.Count == 0 || selection.Count >= len(selection.Kept) || len(claimed) == 0 {
 		return selection
 	}
 	best := profiles.BestFirst(selection.Kept)
