@@ -1,7 +1,6 @@
 package launcher
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/accel/accel/detect"
@@ -39,9 +38,9 @@ func (h *Host) onlyHeld(selection profiles.Selection) (profiles.Selection, error
 		}
 	}
 	selection = selection.Drop(notHeld)
-	lacksNamed := selection.Count == 0 && selection.Profile.NamesNumbers() && len(notHeld) > 0
-	if lacksNamed || len(selection.Kept) < max(1, selection.Count) || selection.Count == 0 && selection.LostPart() != "" {
-		message := fmt.Sprintf("%s needs a device that you do not hold, and here every GPU must be claimed", selection.Title)
+	lacksPart := selection.LostPart() != "" || selection.Profile.NamesNumbers() && len(notHeld) > 0
+	if len(selection.Kept) < max(1, selection.Count) || selection.Count == 0 && lacksPart {
+		message := selection.Title + " needs a device that you do not hold, and here every GPU must be claimed"
 		return selection, &assign.Shortage{Message: message, Unclaimed: true}
 	}
 	return selection, nil

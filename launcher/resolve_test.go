@@ -23,11 +23,13 @@ func hostWith(t *testing.T, cached bool, machines ...string) *Host {
 		inventory := &hardware.Inventory{Cached: cached && !options.Refresh}
 		for name := range strings.FieldsSeq(machines[0]) {
 			inventory.Devices = append(inventory.Devices, hardware.Device{
-				ID: hardware.ID{Card: name}, Name: name, Type: hardware.GPU, VendorID: pciid.AMD, Integrated: name == "apu",
+				ID: hardware.ID{Card: name}, Name: name, Type: hardware.GPU,
+				VendorID: pciid.AMD, Integrated: name == "apu",
 				Routes: []hardware.Route{{API: hardware.OpenCL, Driver: hardware.Clover, Library: "/clover.so"}},
 			})
 		}
-		inventory.Devices, machines = append(inventory.Devices, hardware.Device{Name: "cpu", Type: hardware.CPU}), machines[1:]
+		inventory.Devices = append(inventory.Devices, hardware.Device{Name: "cpu", Type: hardware.CPU})
+		machines = machines[1:]
 		return inventory
 	}
 	return host

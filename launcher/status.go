@@ -63,6 +63,22 @@ func statusOf(card claim.Card, drains site.Drains) DeviceStatus {
 	return status
 }
 
+// IsStranger reports whether a process is a job on a claimed device, and belongs to none of its claims.
+func (s DeviceStatus) IsStranger(process hardware.Process) bool {
+	user := claim.ProcessOf(process.PID).User
+	if len(s.Holders) == 0 || !assign.IsJob(process) || user == "" { // one in another container cannot be matched
+		return false
+	}
+	for i, holder := range s.Holders {
+		holderInContainer := !holder.IsHold() && holder.Process().PID == 0
+		isOwnHold := holder.IsHold() && holder.User() == user
+		if holderInContainer || isOwnHold || slices.Contains(s.Claims[i].PIDs, process.PID) {
+			return false
+		}
+	}
+	return true
+}
+
 func (h *Host) hiddenByMasks(visible *hardware.Inventory) (masks []string, hidden []hardware.Device) {
 	for _, name := range variables.Masks() {
 		if value, set := h.Origin.Env().Lookup(name); set {

@@ -59,7 +59,8 @@ func (m *meter) reportTo(launch Launch) Launch {
 	for _, device := range m.devices {
 		if reading, wasRead := m.last[device.ID]; wasRead && reading.Total == 0 && reading.Failure == "" {
 			why := cmp.Or(reading.Limit, "it has none of its own")
-			launch.Selection = launch.Selection.WithNotes(flag + " goes by the total memory of " + device.Name + ": " + why)
+			note := flag + " goes by the total memory of " + device.Name + ": " + why
+			launch.Selection = launch.Selection.WithNotes(note)
 		}
 	}
 	return launch

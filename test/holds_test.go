@@ -64,10 +64,12 @@ func (m *machine) expectStates(want string) {
 func TestHoldKeepsACardForItsOwner(t *testing.T) {
 	t.Parallel()
 	m := newServer(t, "")
-	m.says([]string{"gpu:2 (NVIDIA H100) is held for 4h, until "}, accelOf(nobodyID, "hold --for 4h --note debugging gpu:2")...)
+	m.says([]string{"gpu:2 (NVIDIA H100) is held for 4h, until "},
+		accelOf(nobodyID, "hold --for 4h --note debugging gpu:2")...)
 	m.expectStates("free free held free")
 	m.says([]string{`held by nobody, 3h59m`, `left: "debugging"`}, "accel", "status")
-	m.expectMessage(125, []string{"is held by nobody until ", `for "debugging"`}, accelOf(daemonID, "run --claim gpu:2 true")...)
+	m.expectMessage(125, []string{"is held by nobody until ", `for "debugging"`},
+		accelOf(daemonID, "run --claim gpu:2 true")...)
 	m.expectMessage(125, []string{"is held by nobody"}, accelOf(daemonID, "hold gpu:2")...)
 	m.expectMessage(0, []string{"is held by nobody"}, accelOf(daemonID, "run gpu:2 true")...)
 

@@ -48,10 +48,11 @@ func (c *holdCommand) run(inv *invocation) (err error) {
 	}
 	request.Thorough = true // every driver has a say in a ref
 	var held []launcher.Held
-	host, launch, err := inv.resolve(request, func(h *launcher.Host, r launcher.Request) (l launcher.Launch, err error) {
-		l, held, err = h.Hold(r, terms)
-		return l, err
-	})
+	start := func(host *launcher.Host, request launcher.Request) (launch launcher.Launch, err error) {
+		launch, held, err = host.Hold(request, terms)
+		return launch, err
+	}
+	host, launch, err := inv.resolve(request, start)
 	if len(held) == 0 {
 		return err
 	}

@@ -50,7 +50,7 @@ func (inv *invocation) parserFor(names ...string) *kong.Kong {
 		kong.Description("Run a program so that it sees a profile's devices and no others."),
 		kong.Vars{"version": fmt.Sprintf("accel %s (commit %s)", version, commit()), "profile": profileHelp},
 		kong.Help(printHelp),
-		kong.PostBuild(hideProcessFlags),
+		kong.PostBuild(hideUnusableFlags),
 		kong.KindMapper(reflect.String, kong.MapperFunc(decodeString)),
 		kong.TypeMapper(reflect.TypeFor[[]string](), kong.MapperFunc(decodeString)),
 		kong.NamedMapper("option", kong.MapperFunc(decodeOption)),
@@ -65,13 +65,14 @@ func (inv *invocation) parserFor(names ...string) *kong.Kong {
 
 func commandOf(node *kong.Node) command { return node.Target.Addr().Interface().(command) }
 
-// hideProcessFlags is for the commands that take those flags only to say why they cannot.
-func hideProcessFlags(parser *kong.Kong) error {
+// hideUnusableFlags is for the commands that take some flags only to say why they cannot.
+func hideUnusableFlags(parser *kong.Kong) error {
+	forProgram := []string{"claim", "seal", "backend", "sycl-variable", "graphics"}
 	for _, node := range parser.Model.Children {
 		for _, flag := range node.Flags {
-			needsProgram := slices.Contains([]string{"claim", "seal", "backend", "sycl-variable", "graphics"}, flag.Name)
-			flag.Hidden = flag.Hidden || node.Tag.Has("exports") && flag.Tag.Has("process") ||
-				node.Tag.Has("holds") && needsProgram
+			needsProcess := node.Tag.Has("exports") && flag.Tag.Has("process")
+			needsProgram := node.Tag.Has("holds") && slices.Contains(forProgram, flag.Name)
+			flag.Hidden = flag.Hidden || needsProcess || needsProgram
 		}
 	}
 	return nil

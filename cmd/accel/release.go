@@ -3,7 +3,7 @@ package main
 import "cmp"
 
 type releaseCommand struct {
-	Profile string `arg:"" name:"PROFILE" optional:"" help:"The cards, such as gpu:2. The default is all that you hold."`
+	Profile string `arg:"" name:"PROFILE" optional:"" help:"The cards, such as gpu:2. By default, all that you hold."`
 }
 
 func (*releaseCommand) examples() string {

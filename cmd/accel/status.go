@@ -126,9 +126,10 @@ func (d deviceStatus) details() (lines []string) {
 }
 
 func (c claimReport) lines() []string {
-	line := fmt.Sprintf("%s for %s by %s", cmp.Or(shareText(c.Slots, c.BookedBytes), "claimed"), ageText(c.AgeSeconds), c)
+	share := shareText(c.Slots, c.BookedBytes)
+	line := fmt.Sprintf("%s for %s by %s", cmp.Or(share, "claimed"), ageText(c.AgeSeconds), c)
 	if c.Hold != nil {
-		line = strings.TrimSpace(fmt.Sprintf("%s held by %s", shareText(c.Slots, c.BookedBytes), c.User))
+		line = strings.TrimSpace(fmt.Sprintf("%s held by %s", share, c.User))
 		line += ", " + ageText(c.Hold.SecondsLeft) + " left"
 		if c.Hold.Note != "" {
 			line += fmt.Sprintf(": %q", c.Hold.Note)

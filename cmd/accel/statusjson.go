@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/accel/accel/internal/assign"
@@ -120,24 +119,18 @@ func newDeviceStatus(status launcher.DeviceStatus, ref string) deviceStatus {
 	if !status.Device.OutOfService {
 		entry.Denied = status.Device.Denied
 	}
-	var claimed []int
 	for i, holder := range status.Holders {
 		held := newClaimReport(holder)
 		held.UsedBytes = status.UsedBy(status.Claims[i])
 		held.OverBooking = 0 < held.BookedBytes && held.BookedBytes < held.UsedBytes
 		entry.BookedBytes += held.BookedBytes - min(held.BookedBytes, held.UsedBytes)
 		entry.Claims = append(entry.Claims, held)
-		claimed = append(claimed, status.Claims[i].PIDs...)
 	}
 	for _, process := range reading.Processes {
-		user := processReport{Process: claim.ProcessOf(process.PID), UsedBytes: process.Memory, Graphics: process.Graphics}
-		isHolders := func(held claimReport) bool {
-			inContainer := user.User == "" || held.PID == 0 && held.Hold == nil // so their numbers cannot be matched
-			return inContainer || held.Hold != nil && held.User == user.User
-		}
-		user.Stranger = len(entry.Claims) > 0 && assign.IsJob(process) && !slices.Contains(claimed, process.PID) &&
-			!slices.ContainsFunc(entry.Claims, isHolders)
-		entry.Processes = append(entry.Processes, user)
+		entry.Processes = append(entry.Processes, processReport{
+			Process: claim.ProcessOf(process.PID), UsedBytes: process.Memory, Graphics: process.Graphics,
+			Stranger: status.IsStranger(process),
+		})
 	}
 	return entry
 }

@@ -37,7 +37,8 @@ func Enough(selection profiles.Selection) error {
 	case kept < wanted:
 		return NotFree(selection)
 	case lost != "" && selection.Count == 0:
-		return &Shortage{Message: fmt.Sprintf("no device of %q, a part of %s, is free", lost, selection.Title), Busy: true}
+		message := fmt.Sprintf("no device of %q, a part of %s, is free", lost, selection.Title)
+		return &Shortage{Message: message, Busy: true}
 	}
 	return nil
 }

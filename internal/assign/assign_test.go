@@ -83,8 +83,8 @@ func TestPreferUnclaimed(t *testing.T) {
 			claimed[hardware.ID{Card: name}] = "is claimed"
 		}
 		got, err := ByCount(PreferUnclaimed(matchesOf(c.devices, c.count), claimed))
-		if err != nil || namesOfChoices(got.Kept) != c.want {
-			t.Errorf("%d of %q, with %q claimed: got %q, %v", c.count, c.devices, c.claimed, namesOfChoices(got.Kept), err)
+		if names := namesOfChoices(got.Kept); err != nil || names != c.want {
+			t.Errorf("%d of %q, with %q claimed: got %q, %v", c.count, c.devices, c.claimed, names, err)
 		}
 	}
 }
