@@ -26,6 +26,9 @@ func (h *Host) takeFree(j job, launch Launch) (Launch, error) {
 		if pool, refusal = j.poolFor(selection, claimable, count); refusal != nil {
 			continue
 		}
+		if j.Wait != nil && j.claims == lockClaims && j.Only == nil {
+			launch.Selection, pool = alsoDrained(selection, pool)
+		}
 		var taken *claim.Claim
 		if launch, taken, refusal = h.take(j, launch, pool, count); refusal == nil {
 			ids := profiles.IDs(pick(pool, taken.Taken))

@@ -66,3 +66,22 @@ func (h *Host) readInService(options detect.Options, devices []hardware.Device) 
 	}
 	return readings
 }
+
+// alsoDrained adds to a waiting job's selection and pool the drained cards of the same kind, which may be resumed
+// before its turn comes. Until then the readings keep it from them.
+func alsoDrained(selection profiles.Selection, pool []profiles.Choice) (profiles.Selection, []profiles.Choice) {
+	drained := func(device hardware.Device) bool { return device.Drained && device.OutOfService }
+	if !slices.ContainsFunc(selection.Inventory.Devices, drained) {
+		return selection, pool
+	}
+	resumed := withEachDevice(selection.Inventory, func(device hardware.Device) hardware.Device {
+		if drained(device) {
+			device.Denied, device.OutOfService, device.Drained = "", false, false
+		}
+		return device
+	})
+	wider := assign.LargeEnough(profiles.Match(selection.Profile, resumed))
+	isUnlike := func(choice profiles.Choice) bool { return assign.CountAlike(pool, choice) == 0 }
+	claimable, _ := assign.Claimable(wider)
+	return wider, slices.DeleteFunc(claimable, isUnlike)
+}

@@ -69,7 +69,7 @@ func TestSiteLimitsEachUser(t *testing.T) {
 	further.gets("11")
 }
 
-func TestWaitingJobPassesOverACardThatIsDrainedMeanwhile(t *testing.T) {
+func TestWaitingJobsFollowDrainAndResume(t *testing.T) {
 	t.Parallel()
 	m := newServer(t, "")
 	onFirst, onSecond := m.startJob(t, "--claim gpu").gets("11"), m.startJob(t, "--claim gpu").gets("12")
@@ -80,6 +80,11 @@ func TestWaitingJobPassesOverACardThatIsDrainedMeanwhile(t *testing.T) {
 	onFirst.kill()
 	onSecond.kill()
 	waiter.gets("12")
+
+	// One that arrives meanwhile gets the card once it is back.
+	later := m.startJob(t, "--wait --count 1 gpu:0,1").waits()
+	m.says(nil, "accel", "resume", "gpu:0")
+	later.gets("11")
 
 	// A hold on a drained card gives no job, and can still be released.
 	m.says(nil, "accel", "hold", "gpu:3")
