@@ -10,11 +10,14 @@ import (
 
 	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/hint"
+	"github.com/accel/accel/internal/program"
 )
 
 // checkFollowable refuses to claim for a command that hands its work to a server and exits. The claim would end at
 // once, while the work goes on.
 func checkFollowable(command string, args []string, env environ.List) error {
+	words, _ := program.Unwrap(append([]string{command}, args...))
+	command, args = words[0], words[1:]
 	switch name := filepath.Base(command); {
 	case name == "tmux" && tmuxServerRuns(command, args, env):
 		return hint.Errorf("a tmux server is running already, and a claim cannot follow the work into it").

@@ -67,7 +67,8 @@ func (h *Host) claimForJob(
 	demand.Share.Booked *= uint64((j.rank.Size*each + count - 1) / count) // each rank on a device books for itself
 	if !slices.ContainsFunc(wanted, func(c profiles.Choice) bool { return c.Device.Memory >= demand.Share.Booked }) {
 		const format = "%d ranks on %d devices of %s would book more memory than one has"
-		return launch, nil, nil, &assign.Shortage{Message: fmt.Sprintf(format, j.rank.Size, count, launch.Selection.Title)}
+		message := fmt.Sprintf(format, j.rank.Size, count, launch.Selection.Title)
+		return launch, nil, nil, &assign.Shortage{Message: message}
 	}
 
 	meter := h.newMeter(launch, wanted)
@@ -130,7 +131,8 @@ func (h *Host) poolOfJob(
 
 // checkJobCanClaim refuses what could end in a deadlock.
 func (h *Host) checkJobCanClaim(j job) error {
-	const outside = "or claim outside the launcher: accel run --claim --count N gpu LAUNCHER accel run --per-rank gpu ..."
+	const outside = "or claim outside the launcher: " +
+		"accel run --claim --count N gpu LAUNCHER accel run --per-rank gpu ..."
 	switch {
 	case j.rank.Size == 0:
 		return hint.Errorf("the ranks of a job claim as one, and this launcher does not say how many are on this node").

@@ -21,7 +21,7 @@ type Queued struct {
 	Place func() int
 }
 
-// Unrunnable is the error for a command that could not be started after a wait. It wraps a syscall.Errno, as Exec's does.
+// Unrunnable is the error for a command that could not be started after a wait. Like Exec's, it wraps an Errno.
 type Unrunnable struct{ error }
 
 func (u *Unrunnable) Unwrap() error { return u.error }

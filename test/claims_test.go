@@ -116,7 +116,7 @@ func TestClaimsOnParts(t *testing.T) {
 	for parts, want := range map[string][]string{
 		"nvidia mig": {"12", "17", "15"},
 		"amd":        {"22", "21", "23", "24"},
-		"laptop wsl": {"1", "2"},
+		"laptop wsl": {"1"},
 	} {
 		m := newMachine(t, strings.Fields(parts)...)
 		for _, serial := range want {

@@ -235,8 +235,10 @@ func (m *machine) wait(command *exec.Cmd) outcome {
 	}
 }
 
-// waitingLine is what any probe may say on a busy machine.
-func waitingLine() *regexp.Regexp { return regexp.MustCompile(`(?m)^accel: waiting for .*\n`) }
+// waitingLine is what any probe, or any claim that waits, may say on a busy machine.
+func waitingLine() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^accel: (waiting for|got .* after waiting) .*\n`)
+}
 
 // expect runs a command that must succeed, print exactly that line or lines, and warn of nothing.
 func (m *machine) expect(stdout string, words ...string) {

@@ -2,6 +2,7 @@ package assign
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/accel/accel/internal/hardware"
@@ -17,15 +18,49 @@ type Applicant struct {
 
 // QueueRank decides whose turn comes first.
 type QueueRank struct {
-	// Held counts the devices that the job's user has.
+	// User is the job's, and Held counts the devices that they have.
+	User int64
 	Held int
-	// Since is when the job arrived.
-	Since int64
+	// Since is when the job arrived. Front is when it became the first of its user's jobs that ask for the same.
+	Since, Front int64
 }
 
-// Compare puts first the user who has the fewest devices, and then the oldest job.
-func (r QueueRank) Compare(other QueueRank) int {
-	return cmp.Or(cmp.Compare(r.Held, other.Held), cmp.Compare(r.Since, other.Since))
+// NotAtFront is the Front of a job that is behind another like it, or is not in the queue.
+const NotAtFront = math.MaxInt64
+
+// Order lists the indices of some jobs by their turns. First comes the user who has the fewest devices, and of one
+// user's jobs the oldest. Between users who have equally many, Front decides, so that their sweeps take turns.
+func Order(ranks []QueueRank) []int {
+	order := make([]int, len(ranks))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(ranks[a].Since, ranks[b].Since) })
+	fronts, younger := make([]int64, len(ranks)), map[int64]int64{}
+	for _, i := range slices.Backward(order) { // a job is no further back than its user's younger ones
+		fronts[i] = ranks[i].Front
+		if front, found := younger[ranks[i].User]; found {
+			fronts[i] = min(fronts[i], front)
+		}
+		younger[ranks[i].User] = fronts[i]
+	}
+	slices.SortStableFunc(order, func(a, b int) int {
+		return cmp.Or(cmp.Compare(ranks[a].Held, ranks[b].Held), cmp.Compare(fronts[a], fronts[b]))
+	})
+	return order
+}
+
+// ahead lists the indices of the rivals that come before a job, in their order.
+func ahead(job Applicant, rivals []Rival) (indices []int) {
+	ranks := []QueueRank{job.Rank}
+	for _, rival := range rivals {
+		ranks = append(ranks, rival.Rank)
+	}
+	order := Order(ranks)
+	for _, i := range order[:slices.Index(order, 0)] {
+		indices = append(indices, i-1)
+	}
+	return indices
 }
 
 // Rival is another job in the queue.
@@ -45,20 +80,20 @@ type Verdict struct {
 	Obstacles []Obstacle
 	// Soon means that the job only gives way to one that is deciding, and should ask again in a moment.
 	Soon bool
+	// Ahead lists the indices of the rivals whose turn comes first, in their order.
+	Ahead []int
 }
 
 // Turn decides whether a job starts now, and on which cards.
 func Turn(cards []Card, job Applicant, rivals []Rival) Verdict {
-	verdict := Verdict{Obstacles: make([]Obstacle, len(cards))}
+	verdict := Verdict{Obstacles: make([]Obstacle, len(cards)), Ahead: ahead(job, rivals)}
 	for i, card := range cards {
 		verdict.Obstacles[i] = card.Obstacle(job.Demand)
 	}
 	fits := choose(cards, job, verdict.Obstacles) != nil
 	outdated, starting := false, false
-	for _, rival := range rivals {
-		if rival.Rank.Compare(job.Rank) >= 0 {
-			continue
-		}
+	for _, index := range verdict.Ahead {
+		rival := rivals[index]
 		outdated = outdated || rival.Outdated
 		for _, i := range rival.Keeps {
 			if verdict.Obstacles[i] == None {

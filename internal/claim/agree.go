@@ -3,6 +3,8 @@ package claim
 import (
 	"errors"
 	"os"
+	"slices"
+	"strconv"
 	"time"
 )
 
@@ -27,11 +29,26 @@ var ErrOtherRankRefused = errors.New("another rank of this job found too few fre
 const (
 	decidingOffset = iota * 2
 	decidedOffset
+	// waitedOffset says that the first rank waited in the queue.
+	waitedOffset
 	firstDeviceOffset
 )
 
+// questionBits is the part of jobField that names the question. The bits above name the job.
+const questionBits = 21
+
+// key is the same for the ranks that ask the same of the same devices. Under masks of their own, the pools differ.
+func (a Agreement) key() int64 {
+	texts := []string{a.Request.Scope.String(), a.Job, a.Question}
+	for _, device := range a.Request.Pool {
+		texts = append(texts, device.key())
+	}
+	slices.Sort(texts)
+	return (1+digest(valueBits-questionBits-1, a.Job))<<questionBits | digest(questionBits, texts...)
+}
+
 func (a Agreement) start() int64 {
-	return ranksZone | digest(30, "agreement", a.Request.Scope.String(), a.Job, a.Question)<<30
+	return ranksZone | digest(30, "agreement", strconv.FormatInt(a.Request.job, 10))<<30
 }
 
 func (a Agreement) offsetOf(device Device) int64 {
@@ -42,25 +59,31 @@ func (a Agreement) offsetOf(device Device) int64 {
 // made or just list devices. If it returns a *Busy, or another rank's did, there is a Claim beside the error. That one
 // has no device, and keeps the answer for the ranks that are still to come.
 func (a Agreement) Agree(decide func(Request) (*Claim, error)) (*Claim, error) {
-	a.Request.job = 1 + digest(valueBits-1, a.Request.Scope.String(), a.Job, a.Question)
+	a.Request.job = a.key()
 	t, err := claimsFile.open()
 	if err != nil {
 		return nil, err
 	}
 	defer t.close()
-	for nap := time.Millisecond; ; nap = min(2*nap, 50*time.Millisecond) {
+	if !a.Deadline.IsZero() { // the first rank should be the one to give up, and to say why
+		a.Deadline = a.Deadline.Add(2 * readingAllowance)
+	}
+	for arrived, watcher := time.Now(), newWatcher(); ; {
 		isFirst := !t.isShared(a.start()+decidedOffset) && t.lock(a.start()+decidingOffset)
-		if t.isShared(a.start() + decidedOffset) {
+		switch {
+		case t.isShared(a.start() + decidedOffset):
 			t.unlock(0, 0)
-			if claim, err := a.follow(); claim != nil || err != nil {
+			if claim, err := a.follow(arrived); claim != nil || err != nil {
 				return claim, err
 			}
-		} else if isFirst {
+		case isFirst:
 			return a.lead(decide)
-		} else if !a.Deadline.IsZero() && time.Since(a.Deadline) > readingAllowance {
+		case !a.Deadline.IsZero() && time.Now().After(a.Deadline):
 			return nil, ErrOtherRankRefused
+		default:
+			watcher.add(claimsFile, a.start()+decidingOffset)
+			watcher.sleep(heartbeat, a.Deadline)
 		}
-		time.Sleep(nap)
 	}
 }
 
@@ -87,11 +110,14 @@ func (a Agreement) publish(claim *Claim) {
 	for _, i := range claim.Taken {
 		claim.table.share(a.offsetOf(a.Request.Pool[i]))
 	}
+	if claim.Waited > 0 {
+		claim.table.share(a.start() + waitedOffset)
+	}
 	claim.table.share(a.start() + decidedOffset)
 }
 
 // follow copies the answer. It returns nothing if the last of the other ranks ends meanwhile.
-func (a Agreement) follow() (*Claim, error) {
+func (a Agreement) follow(arrived time.Time) (*Claim, error) {
 	c, err := newClaimant(a.Request)
 	if err != nil {
 		return nil, err
@@ -109,6 +135,9 @@ func (a Agreement) follow() (*Claim, error) {
 	if err != nil || !c.table.isShared(a.start()+decidedOffset) {
 		c.table.close()
 		return nil, err
+	}
+	if c.table.isShared(a.start() + waitedOffset) {
+		claim.Waited = time.Since(arrived)
 	}
 	if a.publish(claim); claim.Taken == nil {
 		return claim, ErrOtherRankRefused

@@ -15,13 +15,13 @@ type awakeRecord struct {
 	keeps []int64
 }
 
-func newAwakeRecord(request Request, since int64) (*awakeRecord, error) {
+func newAwakeRecord(request Request, since, front int64) (*awakeRecord, error) {
 	t, err := claimsFile.open()
 	if err != nil {
 		return nil, err
 	}
 	values := fieldsOf(request.Demand.Share)
-	values[countField], values[heartbeatField] = int64(request.Demand.Count), now()
+	values[countField], values[frontField], values[heartbeatField] = int64(request.Demand.Count), front, now()
 	values[seenField] = mostValue - 1 // so it is outdated until it has looked
 	own, err := t.register(since, values)
 	if err != nil {

@@ -13,6 +13,8 @@ type decision struct {
 	snapshot *snapshot
 	cards    []Card
 	job      assign.Applicant
+	// ownJob is the request's value of jobField.
+	ownJob int64
 	// rivals lists the waiters that come first, and keepers has for each card the first of those that keeps it.
 	rivals  []Holder
 	keepers map[int]Holder
@@ -24,7 +26,6 @@ func (c *claimant) decide(readings Readings) decision {
 	if !slices.Contains(d.Obstacles, assign.None) { // the queue can change nothing
 		return d
 	}
-	var rivals []assign.Rival
 	keeps := c.table.readUnits(keepsZone)
 	keptBy := map[number][]int{}
 	for i, card := range d.cards {
@@ -32,35 +33,37 @@ func (c *claimant) decide(readings Readings) decision {
 			keptBy[n] = append(keptBy[n], i)
 		}
 	}
+	var waiters []Holder
+	var rivals []assign.Rival
 	claims := d.snapshot.countedClaims()
 	for _, n := range keeps.on(anyDevice, c.Scope) {
 		waiter, found := c.table.holder(n)
 		if !found || waiter.name == c.waiter || waiter.IsStopped() {
 			continue
 		}
-		rival := assign.Rival{
-			Rank:     assign.QueueRank{Held: len(d.snapshot.devicesOf(waiter.fields[userField])), Since: waiter.name.since},
+		waiters = append(waiters, waiter)
+		rivals = append(rivals, assign.Rival{
+			Rank:     d.snapshot.rank(waiter.fields[userField], waiter.name.since, waiter.fields[frontField]),
 			Keeps:    keptBy[n],
 			Outdated: madeBy(claims, waiter.fields[heartbeatField]) < waiter.fields[seenField]/2,
 			Starting: waiter.fields[seenField]%2 == 1,
-		}
-		rivals = append(rivals, rival)
-		if rival.Rank.Compare(d.job.Rank) < 0 {
-			d.rivals = append(d.rivals, waiter)
-			for _, i := range rival.Keeps {
-				d.keepers[i] = waiter
-			}
-		}
+		})
 	}
 	d.Verdict = assign.Turn(plain(d.cards), d.job, rivals)
+	for _, index := range slices.Backward(d.Ahead) {
+		d.rivals = append(d.rivals, waiters[index])
+		for _, i := range rivals[index].Keeps {
+			d.keepers[i] = waiters[index]
+		}
+	}
 	return d
 }
 
 // decideAlone is decide as if nobody were waiting.
 func (c *claimant) decideAlone(readings Readings) decision {
-	d := decision{snapshot: c.table.snapshot(c.Scope), keepers: map[int]Holder{}}
+	d := decision{snapshot: c.table.snapshot(c.Scope), keepers: map[int]Holder{}, ownJob: c.job}
 	d.cards = d.snapshot.cards(c.Request, readings)
-	rank := assign.QueueRank{Held: len(d.snapshot.devicesOf(int64(os.Getuid()))), Since: c.since}
+	rank := d.snapshot.rank(int64(os.Getuid()), c.since, c.front)
 	d.job = assign.Applicant{Demand: c.Demand, Rank: rank, Limit: c.Limit}
 	d.Verdict = assign.Turn(plain(d.cards), d.job, nil)
 	return d
@@ -82,7 +85,8 @@ func madeBy(claims []Holder, time int64) (count int64) {
 // hasUnconfirmed reports whether a claim in the way has only just locked its device, and may yet leave it.
 func (d decision) hasUnconfirmed() bool {
 	isUnconfirmed := func(holder Holder) bool { return holder.fields[heartbeatField] == 0 }
-	return slices.ContainsFunc(d.cards, func(card Card) bool { return slices.ContainsFunc(card.Holders, isUnconfirmed) })
+	hasOne := func(card Card) bool { return slices.ContainsFunc(card.Holders, isUnconfirmed) }
+	return slices.ContainsFunc(d.cards, hasOne)
 }
 
 // lost lists the cards that had a claim in an earlier decision which they have no more. A reading that was taken in

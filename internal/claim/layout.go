@@ -80,6 +80,9 @@ const (
 	seenField
 	// nestedField is 1 for a claim that was made inside another.
 	nestedField
+
+	// frontField is when a waiter woke as the first of its line.
+	frontField = heldSinceField
 )
 
 const (

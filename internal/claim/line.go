@@ -90,6 +90,13 @@ func (e *queueEntry) awakeInFront(claims table) (position int64, found bool) {
 	return 0, false
 }
 
+// isLineAsleep reports whether the line has other waiters, of which none is awake.
+func (e *queueEntry) isLineAsleep() bool {
+	_, hasWaiters := e.table.find(e.line.offset(linesZone, 0, 0), lineSize)
+	_, isAttended := e.table.find(e.line.offset(awakeZone, 0, 0), lineSize)
+	return hasWaiters && !isAttended
+}
+
 // markAwake points to the waiter's record in the claims' table, and says which devices the line could use.
 func (e *queueEntry) markAwake(request Request, record number) {
 	for _, device := range request.Pool {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/accel/accel/internal/assign"
 	"github.com/accel/accel/internal/bytesize"
@@ -40,6 +41,8 @@ func (d decision) busy() *Busy {
 		case obstacle == assign.OutsideShare:
 		case obstacle == assign.Claimed && slices.ContainsFunc(card.Holders, self.isInside):
 			reason += ", and this process runs inside that claim"
+		case reason != "" && slices.ContainsFunc(card.Holders, d.isOtherRank):
+			reason += ", where a rank of this job has asked for something else"
 		case obstacle == assign.Kept:
 			reason = "is being waited for by " + d.keepers[i].Process().String()
 			possible++
@@ -60,6 +63,14 @@ func (d decision) busy() *Busy {
 	}
 	busy.Hopeless = possible < d.job.Count
 	return busy
+}
+
+// isOtherRank reports whether a claim is of the same job, and so not worth waiting for. A job's ranks get a moment to
+// finish an earlier step.
+func (d decision) isOtherRank(holder Holder) bool {
+	const moment = 3 * time.Second
+	isSameJob := d.ownJob != 0 && holder.fields[jobField]>>questionBits == d.ownJob>>questionBits
+	return isSameJob && ageOf(d.job.Rank.Since) > moment
 }
 
 // Reason completes "it ..." for an obstacle that Card.Obstacle has found.

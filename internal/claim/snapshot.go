@@ -102,6 +102,10 @@ func (s *snapshot) devicesOf(uid int64) (devices []int64) {
 	return slices.Compact(devices)
 }
 
+func (s *snapshot) rank(uid, since, front int64) assign.QueueRank {
+	return assign.QueueRank{User: uid, Held: len(s.devicesOf(uid)), Since: since, Front: front}
+}
+
 // Card is a device with its claims and its reading.
 type Card struct {
 	assign.Card

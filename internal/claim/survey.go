@@ -52,12 +52,12 @@ func Queue(scope Scope, devices []Device) (waiters []Waiter) {
 
 // placeOf is a waiter's place in Queue, from 1, or 0 if it cannot be told just now.
 func placeOf(scope Scope, pool []Device, waiter name) int {
-	return 1 + slices.IndexFunc(queueMembers(scope, pool), func(member queueMember) bool { return member.name == waiter })
+	isIt := func(member queueMember) bool { return member.name == waiter }
+	return 1 + slices.IndexFunc(queueMembers(scope, pool), isIt)
 }
 
 type queueMember struct {
 	name name
-	rank assign.QueueRank
 	// first is the awake waiter that speaks for its line.
 	first  Holder
 	among  []hardware.ID
@@ -76,30 +76,37 @@ func queueMembers(scope Scope, devices []Device) (members []queueMember) {
 	}
 	defer queue.close()
 
+	var found []queueMember
+	var ranks []assign.QueueRank
 	s, listed := claims.snapshot(scope), map[line]bool{}
 	for _, mark := range queue.list(awakeZone, zoneSize) {
 		l := lineIn(mark)
-		first, found := claims.holder(numberIn(mark))
+		first, isThere := claims.holder(numberIn(mark))
 		var among []hardware.ID
 		for _, device := range devices {
 			if queue.isLocked(l.poolOffset(scope, device, numberIn(mark))) && !slices.Contains(among, device.ID) {
 				among = append(among, device.ID)
 			}
 		}
-		if !found || listed[l] || among == nil {
+		if !isThere || listed[l] || among == nil {
 			continue
 		}
 		listed[l] = true
-		held := len(s.devicesOf(first.fields[userField]))
+		rank := s.rank(first.fields[userField], 0, 0)
 		for _, offset := range queue.list(l.offset(linesZone, 0, 0), lineSize) {
 			n := numberIn(offset)
 			values := fields{pidField: queue.get(n, pidField), namespaceField: queue.get(n, namespaceField)}
 			if since := queue.get(n, sinceField); since != 0 {
-				rank := assign.QueueRank{Held: held, Since: since}
-				members = append(members, queueMember{name{n, since}, rank, first, among, values})
+				if rank.Since, rank.Front = since, assign.NotAtFront; since == first.name.since {
+					rank.Front = first.fields[frontField]
+				}
+				ranks = append(ranks, rank)
+				found = append(found, queueMember{name{n, since}, first, among, values})
 			}
 		}
 	}
-	slices.SortFunc(members, func(a, b queueMember) int { return a.rank.Compare(b.rank) })
+	for _, i := range assign.Order(ranks) {
+		members = append(members, found[i])
+	}
 	return members
 }

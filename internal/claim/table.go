@@ -51,7 +51,8 @@ func openTable(path string) (table, error) {
 	}
 	t := table(descriptor)
 	probe := unix.Flock_t{Type: unix.F_RDLCK, Start: claimsZone}
-	if t.control(unix.F_OFD_GETLK, &probe) != nil || t.control(unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_UNLCK}) != nil {
+	nothing := unix.Flock_t{Type: unix.F_UNLCK}
+	if t.control(unix.F_OFD_GETLK, &probe) != nil || t.control(unix.F_OFD_SETLK, &nothing) != nil {
 		err = errNoLocks
 	} else if probe.Type != unix.F_UNLCK && (probe.Len == 0 || probe.Len > longestLock) {
 		err = errors.New("another program has locked all of it")

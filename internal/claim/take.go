@@ -56,13 +56,14 @@ type claimant struct {
 	table table
 	// since is when it arrived.
 	since int64
-	// waiter is its record among the waiters that are awake, if it has one.
+	// waiter is its record among the waiters that are awake, if it has one, and front is when it got that.
 	waiter name
+	front  int64
 }
 
 func newClaimant(request Request) (*claimant, error) {
 	t, err := claimsFile.open()
-	return &claimant{Request: request, table: t, since: now()}, err
+	return &claimant{Request: request, table: t, since: now(), front: assign.NotAtFront}, err
 }
 
 // Take claims enough free devices, or none. If there are too few, and wait is not nil, it joins the queue. The error

@@ -20,8 +20,8 @@ const (
 	firstReading = 50 * time.Millisecond
 	// readingAllowance is what a reading gets however short the timeout, so that a free device is not refused.
 	readingAllowance = time.Second
-	// handOver is about the time that the next in a line takes to wake.
-	handOver = 5 * time.Millisecond
+	// longestHandOver bounds the wait for the next in a line to wake, since it may have been stopped.
+	longestHandOver = 250 * time.Millisecond
 )
 
 // Wait says how to wait.
@@ -91,6 +91,11 @@ func (c *claimant) takeInTurn(wait Wait) (*Claim, error) {
 		}
 		if w.isOver() {
 			return nil, c.decide(w.readings).busy()
+		}
+		if w.awake != nil && c.job != 0 { // the job's other ranks may have claimed something else meanwhile
+			if busy := w.last.busy(); busy.Hopeless {
+				return nil, busy
+			}
 		}
 		if nap = min(2*nap, longestNap); w.awake == nil || !w.last.Soon && w.last.Take == nil {
 			nap = longestNap
@@ -206,7 +211,8 @@ func (w *waiter) wake() (err error) {
 	if w.awake != nil {
 		return nil
 	}
-	if w.awake, err = newAwakeRecord(w.Request, w.since); err == nil {
+	w.front = now()
+	if w.awake, err = newAwakeRecord(w.Request, w.since, w.front); err == nil {
 		w.claimant.waiter = w.awake.name
 		w.entry.markAwake(w.Request, w.awake.name.number)
 	}
@@ -223,8 +229,13 @@ func (w *waiter) fallAsleep() {
 
 // leave goes on keeping the line's devices until the next in it has woken.
 func (w *waiter) leave() {
-	w.entry.table.close()
-	if w.awake != nil {
-		time.AfterFunc(handOver, w.awake.table.close)
+	defer w.entry.table.close()
+	if w.awake == nil {
+		return
+	}
+	defer w.awake.table.close()
+	w.entry.table.unlock(0, 0)
+	for start := time.Now(); w.entry.isLineAsleep() && time.Since(start) < longestHandOver; {
+		time.Sleep(shortestNap / 4)
 	}
 }
