@@ -2,8 +2,10 @@ package test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"os/exec"
 	"regexp"
@@ -12,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/accel/accel/internal/process"
 )
 
 // job is a launch whose program prints what it sees, and then runs until its input ends.
@@ -23,10 +27,15 @@ type job struct {
 }
 
 func (m *machine) startJob(t testing.TB, request string, before ...string) *job {
+	return m.startJobThrough(t, slices.Concat(before, []string{accel(t), "run"}, strings.Fields(request))...)
+}
+
+// startJobThrough takes all the words that come before the program.
+func (m *machine) startJobThrough(t testing.TB, words ...string) *job {
 	name := t.TempDir()
 	j := &job{m: m, out: name + "/out", err: name + "/err"}
 	script := "exec 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-; " + see(t) + "; exec cat"
-	words := slices.Concat(before, []string{accel(t), "run"}, strings.Fields(request), []string{"sh", "-c", script})
+	words = slices.Concat(words, []string{"sh", "-c", script})
 	j.command = m.command(context.Background(), words...)
 	j.command.Stdout, _ = os.Create(j.out)
 	j.command.Stderr, _ = os.Create(j.err)
@@ -45,20 +54,19 @@ func (j *job) saw() string {
 // gets waits until the program has started, on those devices.
 func (j *job) gets(want string) *job {
 	eventually(j.m.t, "the job has started or failed", func() bool {
-		said, _ := os.ReadFile(j.err)
-		return j.saw() != "" || strings.Contains(string(said), "error")
+		return j.saw() != "" || strings.Contains(j.said(), "error")
 	})
-	if said, _ := os.ReadFile(j.err); j.saw() != want {
-		j.m.t.Fatal(fmt.Sprintf("%v got %q, not %q: %s", j.command.Args, j.saw(), want, said))
+	if j.saw() != want {
+		j.m.t.Fatal(fmt.Sprintf("%v got %q, not %q: %s", j.command.Args, j.saw(), want, j.said()))
 	}
 	return j
 }
 
 func (j *job) waits() *job {
-	eventually(j.m.t, "the job waits", func() bool {
-		said, _ := os.ReadFile(j.err)
-		return strings.Contains(string(said), "accel status")
-	})
+	eventually(j.m.t, "the job waits", func() bool { return j.saw() != "" || strings.Contains(j.said(), "accel status") })
+	if !strings.Contains(j.said(), "accel status") {
+		j.m.t.Fatal(fmt.Sprintf("%v did not wait, and got %q", j.command.Args, j.saw()))
+	}
 	return j
 }
 
@@ -69,6 +77,79 @@ func (j *job) kill() {
 	eventually(j.m.t, "its children have ended", func() bool {
 		return !strings.Contains(j.m.run("accel", "status", "--json").stdout, `"ended": true`)
 	})
+}
+
+// fails waits until accel has refused, in those words.
+func (j *job) fails(message string) {
+	j.gets("")
+	if !strings.Contains(j.said(), message) {
+		j.m.t.Fatal(fmt.Sprintf("%v did not say %q: %s", j.command.Args, message, j.said()))
+	}
+}
+
+func (j *job) said() string {
+	text, _ := os.ReadFile(j.err)
+	return string(text)
+}
+
+// shownClaim is a claim, a waiter or a process in `accel status --json`.
+type shownClaim struct {
+	PID, Ranks int
+	User       string
+	KeptBy     []shownClaim `json:"kept_by"`
+	Inner      []shownClaim `json:"inner_claims"`
+}
+
+// claimsShown lists the claims on each device, and the waiters.
+func (m *machine) claimsShown() (claims [][]shownClaim, waiters []shownClaim) {
+	var status struct {
+		Devices []struct{ Claims []shownClaim }
+		Waiters []shownClaim
+	}
+	m.check(json.Unmarshal([]byte(m.run("accel", "status", "--json").stdout), &status))
+	for _, device := range status.Devices {
+		claims = append(claims, device.Claims)
+	}
+	return claims, status.Waiters
+}
+
+// withWorker adds the script `work NAME`. It writes its pid and what it sees into the file NAME, and runs for as long
+// as that is there.
+func (m *machine) withWorker() *machine {
+	m.write("home/work", `#!/bin/sh
+		exec >/dev/null 2>&1; echo $$ $(`+see(m.t)+`) >$1.new; mv $1.new $1
+		while [ -e $1 ]; do sleep 0.1; done`)
+	m.check(os.Chmod(m.path("home/work"), 0o755))
+	return m
+}
+
+// worker waits until one has started.
+func (m *machine) worker(name string) (pid int, saw string) {
+	eventually(m.t, "the worker "+name+" has started", func() bool { return m.read("home/"+name) != "" })
+	words := strings.Fields(m.read("home/" + name))
+	pid, _ = strconv.Atoi(words[0])
+	return pid, strings.TrimPrefix(words[1], "opencl=")
+}
+
+// endWorkers returns once they have ended.
+func (m *machine) endWorkers(names ...string) {
+	var pids []int
+	for _, name := range names {
+		pid, _ := m.worker(name)
+		pids = append(pids, pid)
+		m.apply("remove", "home/"+name)
+	}
+	eventually(m.t, "the workers have ended", func() bool { return !slices.ContainsFunc(pids, isRunning) })
+}
+
+func isRunning(pid int) bool { return process.Runs(pid, math.MaxInt64) }
+
+func (m *machine) expectClaimed(profile string) {
+	m.expectMessage(125, []string{"is claimed by"}, "accel", "run", "--claim", profile, "true")
+}
+
+func (m *machine) expectFree(profile string) {
+	m.expect("", "accel", "run", "--claim", profile, "true")
 }
 
 func (m *machine) useCard(serial int, use string) {

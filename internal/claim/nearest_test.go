@@ -98,7 +98,10 @@ func TestPublishedMaps(t *testing.T) {
 			site{cores: 104, nodes: 2, near: []int{0, 0, 0, 1, 1, 1}, tiles: 2},
 			bound(8, 1, 9, 17, 25, 33, 41, 53, 61, 69, 77, 85, 93), "[0 1 2 3 4 5 6 7 8 9 10 11]",
 		},
-		"DGX A100": {site{cores: 128, nodes: 8, near: []int{3, 3, 1, 1, 7, 7, 5, 5}}, bound(16, 32, 48, 0, 16, 96, 112, 64, 80), "[0 1 2 3 4 5 6 7]"},
+		"DGX A100": {
+			site{cores: 128, nodes: 8, near: []int{3, 3, 1, 1, 7, 7, 5, 5}},
+			bound(16, 32, 48, 0, 16, 96, 112, 64, 80), "[0 1 2 3 4 5 6 7]",
+		},
 	} {
 		for _, size := range []int{len(c.bindings), 0} {
 			if got := fmt.Sprint(slices.Concat(c.site.place(t, size, 1, c.bindings)...)); got != c.want {
