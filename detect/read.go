@@ -88,6 +88,9 @@ func (r *reader) read(device hardware.Device) hardware.Reading {
 	default:
 		reading = r.readDRM(device)
 	}
+	if len(reading.Faults) == 0 && isOffTheBus(r.root, device.PCI) { // amdgpu goes on listing such a card
+		reading.Faults = []hardware.Fault{lost()}
+	}
 	if reading.Total > 0 || reading.Failure != "" {
 		reading.Limit = ""
 	} else if reading.Limit == "" {

@@ -71,6 +71,9 @@ func readIntelCard(root machine.Root, runner *runner, env []string, card machine
 	if isAsleep(root, card.Address) {
 		return intelCard{}
 	}
+	if isOffTheBus(root, card.Address) {
+		return intelCard{faults: []hardware.Fault{lost()}}
+	}
 	var read intelCard
 	if health := root.Text(machine.PCIDevices, card.Address, "gpu_health"); health == "critical" || health == "failed" {
 		read.faults = append(read.faults, hardware.Fault{

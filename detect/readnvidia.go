@@ -174,8 +174,7 @@ func nvmlFaults(state binding.NVMLState, address string) []hardware.Fault {
 	}
 	switch {
 	case state.Lost:
-		add("is lost: it has fallen off the bus",
-			"look for its Xid in `sudo dmesg`, check its power and seating, and reboot")
+		faults = append(faults, lost())
 	case action == rebootAction:
 		add("needs a reboot", "reboot the machine")
 	case state.ResetRequired, action == resetAction, action == drainAndResetAction:

@@ -18,6 +18,14 @@ func isAsleep(root machine.Root, address string) bool {
 	return strings.HasPrefix(root.Text(machine.PCIDevices, address, "power/runtime_status"), "suspend")
 }
 
+// lost is the fault of a card that no longer answers on the bus.
+func lost() hardware.Fault {
+	return hardware.Fault{
+		What: "is lost: it has fallen off the bus",
+		Cure: "look for the cause in `sudo dmesg`, check its power and seating, and reboot",
+	}
+}
+
 // isOffTheBus reports whether a card that is awake no longer answers on the bus, which then reads as all ones.
 func isOffTheBus(root machine.Root, address string) bool {
 	const revisionAndClass = 8
