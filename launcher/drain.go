@@ -3,6 +3,7 @@ package launcher
 import (
 	"slices"
 
+	"github.com/accel/accel/detect"
 	"github.com/accel/accel/internal/claim"
 	"github.com/accel/accel/internal/hardware"
 	"github.com/accel/accel/internal/hint"
@@ -70,39 +71,67 @@ func (h *Host) Drain(expression, reason string) (site.Drains, error) {
 }
 
 // Resume puts back in service the cards that an expression names, and returns those that were drained.
-// In place of an expression it takes a drained card's UUID or address, which serves for one that is gone.
+// A card that is gone can be named by its UUID or its address.
 func (h *Host) Resume(expression string) (site.Drains, error) {
-	current, _ := h.Site() // ChangeDrains reports a fault
-	isNamed := func(drain site.Drain) bool { return drain.IsNamed(expression) }
-	if !slices.ContainsFunc(current.Drained, isNamed) {
-		devices, err := h.namedCards(expression)
-		if err != nil {
-			return nil, err
-		}
-		isNamed = func(drain site.Drain) bool { return slices.ContainsFunc(devices, drain.Covers) }
+	isNamed, err := h.drainsNamed(expression)
+	if err != nil {
+		return nil, err
 	}
 	var resumed site.Drains
-	err := site.ChangeDrains(h.root(), func(drains site.Drains) (site.Drains, error) {
+	err = site.ChangeDrains(h.root(), func(drains site.Drains) (site.Drains, error) {
 		resumed = slices.DeleteFunc(slices.Clone(drains), func(drain site.Drain) bool { return !isNamed(drain) })
 		return slices.DeleteFunc(drains, isNamed), nil
 	})
 	return resumed, err
 }
 
-// namedCards returns every device but the CPU that an expression matches, in service or not.
-func (h *Host) namedCards(expression string) ([]hardware.Device, error) {
-	chain, err := h.Set.Chain(expression, profiles.Flags{})
-	if err != nil {
-		return nil, err
+// drainsNamed returns a test for the drains that an expression names.
+func (h *Host) drainsNamed(expression string) (isNamed func(site.Drain) bool, err error) {
+	if _, noProfile := h.Set.Chain(expression, profiles.Flags{}); noProfile != nil {
+		current, _ := h.Site() // ChangeDrains reports a fault
+		if named, err := current.Drained.Named(expression); len(named) > 0 || err != nil {
+			return func(drain site.Drain) bool { return slices.Contains(named, drain) }, err
+		}
 	}
-	options := h.OptionsFor(chain[0])
-	options.Refresh = true // a card is often drained because it has just failed
-	inventory := withEachDevice(h.Probe(options), func(device hardware.Device) hardware.Device {
+	devices, err := h.namedCards(expression)
+	return func(drain site.Drain) bool { return slices.ContainsFunc(devices, drain.Covers) }, err
+}
+
+// allInService probes afresh, since a card is often drained because it has just failed.
+func (h *Host) allInService(options detect.Options) *hardware.Inventory {
+	options.Refresh = true
+	return withEachDevice(h.Probe(options), func(device hardware.Device) hardware.Device {
 		if device.OutOfService {
 			device.Denied, device.OutOfService = "", false
 		}
 		return device
 	})
+}
+
+// cardCalled returns the devices of the card that has text for its address, or for the start of its UUID.
+func (h *Host) cardCalled(text string) ([]hardware.Device, error) {
+	devices := h.allInService(h.Options(h.Origin.Env())).Devices
+	var cards site.Drains
+	for _, device := range devices {
+		cards = append(cards, site.NewDrain(device, ""))
+	}
+	named, err := cards.Named(text)
+	return slices.DeleteFunc(devices, func(device hardware.Device) bool {
+		return !slices.ContainsFunc(named, func(card site.Drain) bool { return card.Covers(device) })
+	}), err
+}
+
+// namedCards returns every device but the CPU that an expression matches, in service or not. In place of an expression
+// it takes a card's address or UUID.
+func (h *Host) namedCards(expression string) ([]hardware.Device, error) {
+	chain, noProfile := h.Set.Chain(expression, profiles.Flags{})
+	if noProfile != nil {
+		if devices, err := h.cardCalled(expression); len(devices) > 0 || err != nil {
+			return devices, err
+		}
+		return nil, noProfile
+	}
+	inventory := h.allInService(h.OptionsFor(chain[0]))
 	selection := profiles.Match(chain[0], inventory)
 	var devices []hardware.Device
 	for _, choice := range selection.Best().Kept {

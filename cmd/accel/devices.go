@@ -33,7 +33,13 @@ func (c *devicesCommand) run(inv *invocation) error {
 	if c.JSON {
 		return inv.out.JSON(newDevicesReport(inventory, refs, inForce))
 	}
-	inv.out.Table(deviceRows(inventory, refs, inForce))
+	details := make([][]string, 1+len(inventory.Devices))
+	for i, device := range inventory.Devices {
+		if device.OutOfService {
+			details[1+i] = []string{device.Denied}
+		}
+	}
+	inv.out.TableWithDetails(deviceRows(inventory, refs, inForce), details)
 	if inForce != nil {
 		inv.out.Linef("")
 		inv.out.Linef("the profile %q is in force in this shell; %s", inForce.Profile, howToLift)
@@ -43,7 +49,7 @@ func (c *devicesCommand) run(inv *invocation) error {
 		if inv.Verbose {
 			printDetails(inv.out, labels[device.ID], device)
 		}
-		if device.Denied != "" {
+		if device.Denied != "" && !device.OutOfService {
 			inv.log.Warnf("%s %s", labels[device.ID], device.Denied)
 		}
 	}

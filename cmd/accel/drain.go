@@ -8,7 +8,7 @@ import (
 
 type drainCommand struct {
 	Reason  string `placeholder:"TEXT" help:"Tell users why."`
-	Profile string `arg:"" name:"PROFILE" help:"The cards, such as gpu:1 or gpu:0,2."`
+	Profile string `arg:"" name:"PROFILE" help:"The cards, such as gpu:1 or gpu:0,2; or a card's address or UUID."`
 }
 
 func (*drainCommand) examples() string {
@@ -33,8 +33,11 @@ func (c *drainCommand) run(inv *invocation) error {
 }
 
 func drainedCard(drain site.Drain) string {
-	if drain.Name == "" || drain.Address == "" {
+	switch {
+	case drain.Name == "":
 		return drain.Identity()
+	case !strings.Contains(drain.Address, ":"): // no PCI address, as under WSL2
+		return drain.Name
 	}
 	return drain.Name + " at " + drain.Address
 }

@@ -65,8 +65,8 @@ func healthFindings(device hardware.Device, reading hardware.Reading) []Finding 
 
 // wholeCard names a device's card, alike for each of its parts.
 func wholeCard(device hardware.Device) string {
-	if device.PCI == "" {
-		return device.Name
+	if device.PCI == "" || !device.IsRealGPU() {
+		return device.Label()
 	}
 	return "the " + device.Family().Name + " GPU at " + device.PCI
 }

@@ -123,3 +123,11 @@ func (d Device) Label() string {
 func (d Device) IsCard() bool {
 	return d.IsRealGPU() || d.Type == Accelerator && (d.PCI != "" || len(d.Nodes) > 0)
 }
+
+// UUIDFollowsCard reports whether the device keeps its UUID in another slot. Only the vendor's own driver reads one
+// from the card: others make theirs up from the address. A partition's changes as the card is divided anew.
+func (d Device) UUIDFollowsCard() bool {
+	family := d.Family()
+	own, _ := d.Route(family.API)
+	return family.PreferUUID || own.UUID != "" && !family.UUIDNeedsAddress && !d.Partition
+}

@@ -34,7 +34,7 @@ func NewDrain(device hardware.Device, reason string) Drain {
 }
 
 func lastingUUID(device hardware.Device) string {
-	if device.Family().PreferUUID && strings.HasPrefix(device.UUID, uuidPrefix) {
+	if device.UUIDFollowsCard() && strings.HasPrefix(device.UUID, uuidPrefix) {
 		return device.UUID
 	}
 	return ""
@@ -52,9 +52,16 @@ func (d Drain) Covers(device hardware.Device) bool {
 	return !device.IsHost() && strings.EqualFold(device.ID.Card, d.Address)
 }
 
-// IsNamed reports whether text is the card's UUID or its address.
-func (d Drain) IsNamed(text string) bool {
-	return strings.EqualFold(text, d.Identity()) || strings.EqualFold(canonicalAddress(text), cmp.Or(d.Address, "none"))
+// Named returns those that have text for their address, or for the start of their UUID. They must be one card.
+func (drains Drains) Named(text string) (Drains, error) {
+	named := slices.DeleteFunc(slices.Clone(drains), func(drain Drain) bool {
+		byUUID := len(text) > len(uuidPrefix) && strings.HasPrefix(strings.ToLower(drain.UUID), strings.ToLower(text))
+		return !byUUID && !strings.EqualFold(canonicalAddress(text), cmp.Or(drain.Address, "none"))
+	})
+	if slices.ContainsFunc(named, func(drain Drain) bool { return drain.Identity() != named[0].Identity() }) {
+		return nil, hint.Errorf("%q fits more than one card", text).Hintf("give the whole UUID")
+	}
+	return named, nil
 }
 
 // Sentence completes "it ...".
@@ -127,8 +134,9 @@ func readDrain(file *tomlfile.File, identity string, raw any) (Drain, error) {
 }
 
 func isUUID(text string) bool {
-	const length = len(uuidPrefix) + 36
-	return len(text) == length && strings.EqualFold(text[:len(uuidPrefix)], uuidPrefix)
+	const nvidiaLength, amdLength = 36, 16
+	digits, hasPrefix := strings.CutPrefix(strings.ToUpper(text), uuidPrefix)
+	return hasPrefix && (len(digits) == nvidiaLength || len(digits) == amdLength)
 }
 
 // canonicalAddress spells the Card of an ID as accel does, or is "" if text is none. A card without a PCI address goes
