@@ -19,6 +19,7 @@ func (o Only) String() string {
 	return strings.ReplaceAll(url.Values{
 		"profile": {strconv.Itoa(o.Profile)}, "backend": {string(o.Backend)}, "route": o.Routes,
 		"card": {o.Device.Card}, "part": {o.Device.Part}, "twin": {strconv.Itoa(o.Device.Twin)},
+		"owner": {strconv.Itoa(o.Owner)},
 	}.Encode(), "&", ":")
 }
 
@@ -29,6 +30,7 @@ func ParseOnly(text string) *Only {
 	only.Device = hardware.ID{Card: values.Get("card"), Part: values.Get("part")}
 	only.Profile, _ = strconv.Atoi(values.Get("profile"))
 	only.Device.Twin, _ = strconv.Atoi(values.Get("twin"))
+	only.Owner, _ = strconv.Atoi(values.Get("owner"))
 	return only
 }
 
@@ -44,6 +46,9 @@ func (h *Host) EnclosingRun() *Only {
 
 // scopeOf is the value of ACCEL_RUN_SCOPE for a run.
 func (h *Host) scopeOf(only Only) string { return only.String() + "@" + h.settings.Hostname }
+
+// IsScope reports whether a value of ACCEL_RUN_SCOPE is this run's.
+func (o Only) IsScope(value string) bool { return strings.HasPrefix(value, o.String()+"@") }
 
 // insideRun denies every device but that of the enclosing run, the CPU too: the run's result is booked to its device.
 func (h *Host) insideRun(inventory *hardware.Inventory) *hardware.Inventory {

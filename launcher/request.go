@@ -54,6 +54,8 @@ type Only struct {
 	Backend hardware.API
 	// Routes lists, by RouteKey, the only routes to use. It is empty to leave the profile's.
 	Routes []string
+	// Owner is the process ID of the `accel each` that started the run.
+	Owner int
 }
 
 // job is a request that has been checked, with what it names looked up.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -59,7 +60,7 @@ func (c *eachCommand) run(inv *invocation) error {
 	inv.log.Table(eachRows(runs, results))
 	summary := newEachSummary(c.Profile, inv.line.Program, runs, results)
 	if c.Log != "" {
-		err = errors.Join(err, summary.writeIn(c.Log))
+		err = cmp.Or(err, summary.writeIn(c.Log))
 	}
 
 	if signal, interrupted := interrupt.(syscall.Signal); interrupted { // a shell goes by this, to end its own loop too

@@ -59,11 +59,10 @@ func newEachSummary(profile string, command []string, runs []each.Run, results [
 
 // prepareLogDir removes an earlier summary, which would pass for this one's if accel were refused or killed.
 func prepareLogDir(dir string) error {
-	err := os.MkdirAll(dir, 0o777)
-	if err == nil {
-		err = os.Remove(filepath.Join(dir, summaryFile))
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return fmt.Errorf("--log: %w", err)
 	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(filepath.Join(dir, summaryFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("--log: %w", err)
 	}
 	return nil

@@ -19,7 +19,7 @@ type requestFlags struct {
 	PerRank   bool   `help:"Give each local rank its own device."`
 	RankOrder string `placeholder:"LIST" help:"Assign the devices to the ranks in this order, such as 3,2,1,0."`
 	Tiles     bool   `help:"Give each local rank its own tile."`
-	ShowPeers bool   `help:"Keep the other ranks' GPUs visible, after this one's."`
+	ShowPeers bool   `help:"Keep the other ranks' GPUs visible too."`
 	Nearest   bool   `process:"" help:"Give each local rank a device near its CPUs."`
 	NearCPUs  bool   `process:"" name:"near-cpus" help:"Run on the CPUs nearest to the chosen devices."`
 }

@@ -150,6 +150,8 @@ func readForeignFlag(name, value string) foreignFlag {
 			return foreignFlag{found: true}
 		case key == "device":
 			flag.numbers = keysValue
+		case key == "count":
+			return readForeignFlag("-G", keysValue)
 		case isCount:
 			flag.count = value
 		default:

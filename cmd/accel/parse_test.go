@@ -42,6 +42,7 @@ func TestHintsKeepTheUsersMeaning(t *testing.T) {
 		"--gpus 2 cuda ./app":       "--count 2 nvidia ./app",
 		"--gres=gpu:4 ./app":        "--count 4 gpu ./app",
 		"-G 1 ./app":                "--count 1 gpu ./app",
+		"--gpus count=2 ./app":      "--count 2 gpu ./app",
 		"--gpus all ./app":          "gpu ./app",
 		"--gpus device=1 ./app":     "gpu:1 ./app",
 		"--gpus 0,2 ./app":          "gpu:0,2 ./app",

@@ -16,6 +16,7 @@ func startAccel(args, env []string, files []*os.File) (*os.Process, error) {
 
 // await runs one child to its end. It passes on each signal that the child has not had, and never hurries it.
 func (r Runner) await(run Run, files []*os.File, signals chan os.Signal) Result {
+	run.Only.Owner = os.Getpid()
 	child, err := startAccel(r.Args(run), r.Env.With(variables.Run, run.Name), files)
 	if err != nil {
 		return Result{Status: Failed, Detail: err.Error()}
@@ -44,7 +45,7 @@ func (r Runner) await(run Run, files []*os.File, signals chan os.Signal) Result 
 				_ = child.Signal(received)
 			}
 		case <-timeout:
-			endTree(child.Pid)
+			endRun(child.Pid, run.Only)
 			witness.dismiss()
 			result := resultOf(<-exited)
 			result.Status, result.Detail = TimedOut, "timed out"

@@ -1,7 +1,7 @@
 package each
 
 import (
-	"errors"
+	"cmp"
 	"os"
 	"os/signal"
 	"sync"
@@ -36,7 +36,7 @@ type Observer interface {
 }
 
 // Execute starts accel for each run, and goes on after a failure. After Ctrl-C, SIGTERM or SIGHUP it waits for the runs
-// that have started, skips the rest, and returns that signal. The error is about the logs.
+// that have started, skips the rest, and returns that signal. The error is the first about a log.
 func (r Runner) Execute(runs []Run) (results []Result, interrupt os.Signal, err error) {
 	stop := endingSignals() // nothing reads it until the end, so its length says whether to go on
 	results, failures := make([]Result, len(runs)), make([]error, len(runs))
@@ -53,7 +53,7 @@ func (r Runner) Execute(runs []Run) (results []Result, interrupt os.Signal, err 
 	if len(stop) > 0 {
 		interrupt = <-stop
 	}
-	return results, interrupt, errors.Join(failures...)
+	return results, interrupt, cmp.Or(failures...)
 }
 
 // lanesOf parts the indices of the runs into those that must go in turn.

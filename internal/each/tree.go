@@ -5,16 +5,25 @@ import (
 	"time"
 
 	"github.com/accel/accel/internal/process"
+	"github.com/accel/accel/internal/variables"
+	"github.com/accel/accel/launcher"
 )
 
 // timeoutGrace is how long a run that has timed out may take to end.
 const timeoutGrace = 10 * time.Second
 
-// endTree ends a process and all its descendants, which would otherwise keep the device from the next run. They get
-// SIGTERM, and SIGKILL if they outlast the grace.
-func endTree(root int) {
-	stat, _ := process.StatOf(root)
-	tree := stillRunning(map[int]time.Duration{root: stat.Started})
+// endRun ends a run's process and all its descendants, which would otherwise keep the device from the next run. They
+// get SIGTERM, and SIGKILL if they outlast the grace.
+func endRun(root int, only launcher.Only) {
+	first, _ := process.StatOf(root)
+	tree := map[int]time.Duration{root: first.Started}
+	for _, pid := range process.All() { // only its environment shows that an orphan is the run's
+		stat, _ := process.StatOf(pid)
+		if stat.Started >= first.Started && only.IsScope(process.Variable(pid, variables.RunScope)) {
+			tree[pid] = stat.Started
+		}
+	}
+	tree = stillRunning(tree)
 	send(tree, syscall.SIGTERM)
 	send(tree, syscall.SIGCONT)
 	for deadline := time.Now().Add(timeoutGrace); len(tree) > 0 && time.Now().Before(deadline); {

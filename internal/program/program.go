@@ -47,6 +47,9 @@ type Program struct {
 func Inspect(command string, env []string, args ...string) Program {
 	outer := invocation{words: append([]string{command}, args...), env: env}
 	inner := outer.innermost()
+	if inner.unsure && inner.path() == "" { // or a sound command would be called missing
+		inner = outer
+	}
 	p := Program{Name: inner.words[0], Path: inner.path()}
 	p.Installed = p.Path
 	if p.Name != command && len(icd.Prefixes(nil, p.Path)) == 0 {

@@ -18,6 +18,8 @@ func TestUnwrap(t *testing.T) {
 		"nice -5 app":                         "app",
 		"nice --adjustment=5 app":             "app",
 		"timeout -k 5 --signal TERM 10s app":  "app",
+		"timeout --sig KILL 10 app":           "app",
+		"tini -p SIGTERM -- app":              "app",
 		"timeout 10":                          "timeout 10",
 		"taskset -c 0-3 app":                  "app",
 		"numactl -N0 --membind 0 -l app":      "app",
@@ -51,6 +53,21 @@ func TestPathIsFoundAsTheKernelFindsIt(t *testing.T) {
 		words := strings.Fields(command)
 		if got := Inspect(words[0], nil, words[1:]...).Path; got != app {
 			t.Errorf("%s: got %q, want %q", command, got, app)
+		}
+	}
+}
+
+func TestOnlyAProgramThatIsSurelyMissingIsCalledSo(t *testing.T) {
+	for command, want := range map[string]string{
+		"nice nowhere":              "nowhere",
+		"timeout 5 env A=1 nowhere": "nowhere",
+		"flock lock -c true":        "flock",
+		"taskset -p 1 2":            "taskset",
+		"setpriv --novel x nowhere": "setpriv",
+	} {
+		words := strings.Fields(command)
+		if got := Inspect(words[0], nil, words[1:]...).Name; got != want {
+			t.Errorf("%s: got %q, want %q", command, got, want)
 		}
 	}
 }

@@ -1,8 +1,8 @@
 package program
 
 import (
+	"cmp"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/accel/accel/internal/environ"
@@ -37,9 +37,10 @@ var wrappers = map[string]wrapper{
 	"ltrace":     {short: "aAeFlnosux", long: "--output"},
 	"xvfb-run":   {short: "efnpsw", long: "--error-file --auth-file --server-num --server-args --wait"},
 	"setpriv":    {long: "--reuid --regid --groups --inh-caps --ambient-caps --bounding-set --pdeathsig"},
+	"tini":       {short: "pe"},
+	"dumb-init":  {short: "r", long: "--rewrite"},
 
-	"nohup": {}, "setsid": {}, "prlimit": {}, "valgrind": {}, "tini": {}, "dumb-init": {},
-	"gamemoderun": {}, "mangohud": {},
+	"nohup": {}, "setsid": {}, "prlimit": {}, "valgrind": {}, "gamemoderun": {}, "mangohud": {},
 }
 
 // invocation is a command, and what it is started in.
@@ -50,6 +51,8 @@ type invocation struct {
 	dir string
 	// cleared means that an `env -i` came before.
 	cleared bool
+	// unsure means that a wrapper had options, which may have been misread: flock's -c takes a script, for one.
+	unsure bool
 }
 
 // Unwrap returns the words of the command that wrappers such as env and nice would start in the end, and whether one
@@ -75,6 +78,7 @@ func (c invocation) innermost() invocation {
 	if len(inner.words) == 0 {
 		return c
 	}
+	inner.unsure = c.unsure || len(options) > 0 || strings.HasPrefix(inner.words[0], "-")
 	return inner.innermost()
 }
 
@@ -89,7 +93,9 @@ func (w wrapper) splitOptions(words []string) (options []option, rest []string) 
 			break
 		}
 		name, value, hasValue := strings.Cut(word, "=")
-		takesValue := slices.Contains(strings.Fields(w.long), name)
+		long := w.valuedOption(name)
+		takesValue := long != ""
+		name = cmp.Or(long, name)
 		if letter := strings.IndexAny(word, w.short); letter > 0 && !strings.HasPrefix(word, "--") {
 			name, value = "-"+word[letter:letter+1], word[letter+1:]
 			takesValue, hasValue = true, value != ""
@@ -100,6 +106,16 @@ func (w wrapper) splitOptions(words []string) (options []option, rest []string) 
 		options = append(options, option{name, value})
 	}
 	return options, words
+}
+
+// valuedOption returns the long option with a value that a name spells or abbreviates, or "".
+func (w wrapper) valuedOption(name string) string {
+	for long := range strings.FieldsSeq(w.long) {
+		if strings.HasPrefix(name, "--") && strings.HasPrefix(long, name) {
+			return long
+		}
+	}
+	return ""
 }
 
 // afterEnv applies env's options and NAME=VALUE words, which may change where the program and its libraries are found.
