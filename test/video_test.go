@@ -31,6 +31,7 @@ func TestFFmpegOpensAChosenNodeOrIsRefused(t *testing.T) {
 
 	for _, options := range []string{
 		"-hwaccel vaapi",
+		"-hwaccel auto",
 		"-hwaccel:v qsv",
 		"-hwaccel qsv -hwaccel_device " + arcNode,
 		"-init_hw_device vaapi",
@@ -72,6 +73,7 @@ func TestFFmpegOpensAChosenNodeOrIsRefused(t *testing.T) {
 		message          string
 	}{
 		{"cpu", "-hwaccel vaapi", 125, "no chosen device can serve that option"},
+		{"arc-only", "-c:v mpeg2_qsv", 125, "add -qsv_device " + arcNode}, // by itself, it needs a real card
 		{"igpu", "-vaapi_device " + arcNode, 0, "is told to open " + arcNode},
 		{"cpu --graphics off", "-hwaccel vaapi", 0, ""},
 	} {

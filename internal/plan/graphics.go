@@ -196,6 +196,9 @@ func (p *planner) checkGraphics() error {
 	if vulkan != "" && p.request.Target.LinksVulkan {
 		p.warnf("%s; --graphics strict would hide that or refuse", vulkan)
 	}
+	if openGL != "" && g.steersGL && p.request.Target.LinksOpenGL {
+		p.warnf("%s; --graphics strict would refuse, and --seal would hide that card", openGL)
+	}
 	for _, problem := range g.inventory.Problems {
 		if problem.API.IsGraphics() {
 			p.Caveats = append(p.Caveats, problem.Source+" "+problem.Cause)

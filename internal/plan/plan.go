@@ -79,6 +79,9 @@ func Make(request Request) (*Plan, error) {
 	if err := p.planVideo(); err != nil {
 		return nil, err
 	}
+	if err := p.checkOverride(); err != nil {
+		return nil, err
+	}
 	p.steerJAX()
 	p.steerRay()
 	p.stopPreallocation()

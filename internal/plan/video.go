@@ -26,9 +26,10 @@ func (p *planner) planVideo() error {
 		return nil
 	}
 	p.steerGStreamer()
+	hasCUDA := p.shows(func(s VisibleRoute) bool { return s.Route.API == hardware.CUDA })
 	for _, device := range p.request.Target.Video {
 		switch {
-		case !slices.Contains(others, device.Node):
+		case !slices.Contains(others, device.Node), device.AfterCUDA && hasCUDA:
 		case device.Named:
 			p.warnf("%s is told to open %s, which is not chosen", p.request.Target.Name, p.describeNode(device.Node))
 		default:

@@ -18,6 +18,8 @@ type VideoDevice struct {
 	Node string
 	// Named means that the arguments name the node. Otherwise it is ffmpeg's default.
 	Named bool
+	// AfterCUDA means that it is opened only where CUDA has no device, as under -hwaccel auto.
+	AfterCUDA bool
 	// Cure says how to name a node in the arguments, for which it has NODE.
 	Cure string
 
@@ -26,6 +28,8 @@ type VideoDevice struct {
 	vendorID     uint32
 }
 
+const qsvCure = "add -qsv_device NODE before -i"
+
 // videoDevices is empty for any other program than ffmpeg.
 func videoDevices(name string, args []string, root machine.Root) []VideoDevice {
 	if !strings.HasPrefix(filepath.Base(name), "ffmpeg") {
@@ -33,6 +37,9 @@ func videoDevices(name string, args []string, root machine.Root) []VideoDevice {
 	}
 	devices := createdDevices(args)
 	devices = append(devices, decoderDevices(args, devices)...)
+	if len(devices) == 0 && namesQSVCodec(args) {
+		devices = append(devices, VideoDevice{QSV: true, Cure: qsvCure})
+	}
 	for i, device := range devices {
 		if !device.Named {
 			devices[i].Node = device.defaultNode(root)
@@ -100,18 +107,30 @@ func decoderDevices(args []string, created []VideoDevice) (devices []VideoDevice
 		case "-i":
 			ofType := func(device VideoDevice) bool { return device.QSV == (api == "qsv") }
 			exists := slices.ContainsFunc(slices.Concat(created, devices), ofType)
+			isAuto := api == "auto"
 			switch {
-			case api == "vaapi" && node != "":
+			case (api == "vaapi" || isAuto) && node != "":
 				devices = append(devices, VideoDevice{Node: node, Named: true})
-			case api == "vaapi" && !exists:
-				devices = append(devices, VideoDevice{Cure: "add -hwaccel_device NODE before -i"})
+			case (api == "vaapi" || isAuto) && !exists:
+				devices = append(devices, VideoDevice{AfterCUDA: isAuto, Cure: "add -hwaccel_device NODE before -i"})
 			case api == "qsv" && !exists: // it takes no node from -hwaccel_device
-				devices = append(devices, VideoDevice{QSV: true, Cure: "add -qsv_device NODE before -i"})
+				devices = append(devices, VideoDevice{QSV: true, Cure: qsvCure})
 			}
 			api, node = "", ""
 		}
 	}
 	return devices
+}
+
+// namesQSVCodec finds the likes of -c:v hevc_qsv. Given no device, such a codec opens one by itself.
+func namesQSVCodec(args []string) bool {
+	for i := 1; i < len(args); i++ {
+		option, _, _ := strings.Cut(args[i-1], ":")
+		if slices.Contains([]string{"-c", "-codec", "-vcodec"}, option) && strings.HasSuffix(args[i], "_qsv") {
+			return true
+		}
+	}
+	return false
 }
 
 // defaultNode is the first render node that is there, and whose card suits the device.

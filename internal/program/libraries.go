@@ -20,11 +20,12 @@ var (
 		"libze_loader", hipLibrary, "libacpp-rt", "libhipSYCL-rt", "libopenvino",
 		"libcuda", "libcudart", "libcublas", "libcublasLt", "libcudnn", "libcufft", "libnccl", "libnvinfer",
 	})
-	graphicsLibraries = []string{
-		vulkanLoader, "libGL", "libGLX", "libOpenGL", "libEGL", "libGLESv1_CM", "libGLESv2", "libgbm",
+	openGLLibraries   = []string{"libGL", "libGLX", "libOpenGL", "libEGL", "libGLESv1_CM", "libGLESv2"}
+	graphicsLibraries = slices.Concat(openGLLibraries, []string{
+		vulkanLoader, "libgbm",
 		// These load one of the above as they run.
 		"libepoxy", "libglfw", "libSDL2-2.0", "libSDL3",
-	}
+	})
 	videoLibraries = []string{"libva", "libva-drm", "libvdpau", "libvpl", "libmfx", "libgstreamer-1.0"}
 
 	// runtimeLibraries are not looked into: that HIP links ROCr does not take a program below HIP.

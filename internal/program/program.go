@@ -36,7 +36,11 @@ type Program struct {
 	// oldHIP means that it links, or has within reach, a HIP of version 5 or older.
 	oldHIP, linksHIP bool
 
-	LinksVulkan bool
+	// Override is how the command would replace the mask that it is given.
+	Override MaskOverride
+
+	// LinksOpenGL counts only the program's own libraries, since many toolkits link OpenGL and never use it.
+	LinksVulkan, LinksOpenGL bool
 	// Video lists the devices that ffmpeg would open.
 	Video []VideoDevice
 	// GraphicsOnly means that it links graphics or video and no compute runtime, and so needs no compute driver.
@@ -74,7 +78,11 @@ func Inspect(command string, env []string, args ...string) Program {
 	p.oldHIP = isOldHIP(hip.Name) || !linksHIP && hasOldHIPInReach(p.Path, object.Dirs, inner.env)
 	p.UsesROCr = usesROCr(object, libraries)
 
+	p.Override = maskOverride(inner.words)
+
 	p.LinksVulkan = linksAny(libraries, vulkanLoader)
+	openGL, _ := firstOf(libraries, openGLLibraries...)
+	p.LinksOpenGL = openGL.Direct
 	p.Video = videoDevices(p.Name, inner.words[1:], machine.RootOf(env))
 	draws := linksAny(libraries, graphicsLibraries...) || linksAny(libraries, videoLibraries...)
 	p.GraphicsOnly = draws && !p.UsesROCr && !slices.ContainsFunc(libraries, isComputeRuntime)
