@@ -21,7 +21,7 @@ func (r *request) passAMD(cards []card) error {
 	for _, card := range cards {
 		number, err := strconv.Atoi(card.route.Mask)
 		if err != nil {
-			return r.refuse("cannot pass %s: its number in ROCm is not known", card.Device.Label())
+			return r.refuse("cannot pass %s: its number in ROCm is not known", card.Label())
 		}
 		onHost = append(onHost, number)
 	}

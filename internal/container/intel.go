@@ -33,7 +33,7 @@ func (r *request) passIntel(cards []card) error {
 		}
 		switch {
 		case len(listed) == 0:
-			return hint.Errorf("cannot pass %s: its driver did not list it when asked again", card.Device.Label()).
+			return hint.Errorf("cannot pass %s: its driver did not list it when asked again", card.Label()).
 				Hintf("see `accel doctor`")
 		case !r.masked && chosenTiles(cards, card) < tiles:
 			return r.refuse("cannot pass a tile of %s at %s: its device node opens the whole card", card.Name, card.PCI)
@@ -42,7 +42,7 @@ func (r *request) passIntel(cards []card) error {
 		case tiles > len(listed): // the default differs between releases
 			r.set(mask.IntelHierarchy, "COMPOSITE")
 		case listed[0].Part != "":
-			r.set(mask.IntelHierarchy, cmp.Or(environ.List(r.Plan.Env()).Get(mask.IntelHierarchy), "FLAT"))
+			r.set(mask.IntelHierarchy, cmp.Or(r.Plan.Env().Get(mask.IntelHierarchy), "FLAT"))
 		}
 	}
 	if r.masked {
@@ -56,7 +56,7 @@ func (r *request) passIntel(cards []card) error {
 
 // maskIntel hides the other Intel GPUs from a container that reaches them all.
 func (r *request) maskIntel(cards []card, all []hardware.Device, entries []string) error {
-	planned := environ.List(r.Plan.Env())
+	planned := r.Plan.Env()
 	lacksMask := slices.ContainsFunc(cards, func(card card) bool { return card.route.Mask == "" })
 	mixesKinds := slices.ContainsFunc(all, func(device hardware.Device) bool {
 		return device.Integrated != all[0].Integrated

@@ -31,7 +31,7 @@ func (r *request) passProfile() {
 			names = append(names, unsupported.Family().HideAll)
 		}
 	}
-	planned := environ.List(r.Plan.Env())
+	planned := r.Plan.Env()
 	for _, name := range names {
 		if value, set := planned.Lookup(name); set {
 			r.set(name, value)

@@ -134,13 +134,14 @@ func TestVideoNodes(t *testing.T) {
 		return program.Program{Name: "ffmpeg", Video: []program.VideoDevice{device}}
 	}
 	byDefault, auto := opens(program.VideoDevice{Node: first}), opens(program.VideoDevice{Node: first, AfterCUDA: true})
+	named := opens(program.VideoDevice{Node: first, Named: true})
 	off := profiles.Flags{Options: profiles.Options{Graphics: "off"}}
 	expectDecisions(t, server(pciid.Intel, pciid.NVIDIA),
 		decision{profile: "gpu:0", target: byDefault, want: "GST_MSDK_DRM_DEVICE=" + first},
 		decision{profile: "gpu:1,2", want: "GST_MSDK_DRM_DEVICE=" + second},
 		decision{profile: "gpu:1", target: byDefault, refusal: "would open " + first},
 		decision{profile: "gpu:1", target: byDefault, flags: off, want: "-GST_MSDK_DRM_DEVICE"},
-		decision{profile: "gpu:1", target: opens(program.VideoDevice{Node: first, Named: true}), warning: "told to open"},
+		decision{profile: "gpu:1", target: named, warning: "told to open"},
 		decision{profile: "gpu:1", target: auto, refusal: "would open " + first},
 		decision{profile: "nvidia", target: auto},
 	)
@@ -200,14 +201,15 @@ func TestAVulkanFilterCountsOnlyIfTheLoaderObeysIt(t *testing.T) {
 	for i, card := range inventory.Devices[:3] {
 		vulkan := route(hardware.Vulkan, hardware.OtherGraphics, pciid.Intel, "")
 		vulkan.Index, vulkan.Name, vulkan.DeviceID = i, card.Name, uint32(0x10+i)
-		inventory.Devices[i].Routes = append(card.Routes, vulkan)
-		inventory.Drivers = []hardware.Driver{{API: hardware.Vulkan, Library: vulkan.Library, Files: []string{"/a.json"}}}
+		inventory.Devices[i].Routes = append(inventory.Devices[i].Routes, vulkan)
+		driver := hardware.Driver{API: hardware.Vulkan, Library: vulkan.Library, Files: []string{"/a.json"}}
+		inventory.Drivers = []hardware.Driver{driver}
 		listed = append(listed, card)
 	}
 	const byModel, ggml = "VK_LOADER_DEVICE_ID_FILTER", "GGML_VK_VISIBLE_DEVICES"
 	for obeyed, d := range map[string]decision{
 		byModel: {want: byModel + "=0x11 VK_DRIVER_FILES=/a.json -" + ggml},
-		"":      {want: "-" + byModel + " MESA_VK_DEVICE_SELECT=8086:0011 " + ggml + "=1", warning: "Vulkan still shows"},
+		"":      {want: "-" + byModel + " MESA_VK_DEVICE_SELECT=8086:0011 " + ggml + "=1", warning: "still shows"},
 	} {
 		d.profile, d.target.LinksVulkan = "gpu:1", true
 		d.expect(t, ConfirmVulkan(d.request(t, inventory), func(env, _ []string) detect.Observation {
