@@ -1,13 +1,19 @@
 package launcher
 
 import (
+	"bufio"
 	"fmt"
+	"io"
 	"os"
+	"regexp"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/accel/accel/internal/assign"
 	"github.com/accel/accel/internal/claim"
+	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/program"
 	"github.com/accel/accel/internal/words"
 	"github.com/accel/accel/profiles"
@@ -52,14 +58,8 @@ func (h *Host) checkBeforeWaiting(j job, launch Launch, pool []profiles.Choice, 
 	if j.forHold {
 		return nil
 	}
-	if target := launch.Target; target.Name != "" && target.Path == "" {
-		cause := syscall.ENOENT
-		for _, path := range program.Candidates(target.Name, launch.probe.Env) {
-			if _, err := os.Stat(path); err == nil {
-				cause = syscall.EACCES
-			}
-		}
-		return &Unrunnable{fmt.Errorf("cannot run %q: %w", target.Name, cause)}
+	if err := checkRunnable(j.Request, launch.Target, launch.probe.Env); err != nil {
+		return &Unrunnable{err}
 	}
 	if j.rank != nil { // each rank plans for its own share
 		return nil
@@ -72,4 +72,55 @@ func (h *Host) checkBeforeWaiting(j job, launch Launch, pool []profiles.Choice, 
 		}
 	}
 	return &Unplannable{err}
+}
+
+// checkRunnable looks for the program, and for a script's interpreter.
+func checkRunnable(request Request, target program.Program, env environ.List) error {
+	isWrapped := target.Name != request.Program
+	if target.Name == "" || isWrapped && mayBeWrappersOwn(target.Name, request.Args) {
+		return nil
+	}
+	if target.Path == "" {
+		return fmt.Errorf("cannot run %q: %w", target.Name, whyNotFound(target.Name, env))
+	}
+	if words := interpreterOf(target.Path); words != nil && !isWrapped {
+		if inner := program.Inspect(words[0], env, words[1:]...); inner.Path == "" {
+			const format = "cannot run %q, whose first line names %q: %w"
+			return fmt.Errorf(format, target.Name, inner.Name, whyNotFound(inner.Name, env))
+		}
+	}
+	return nil
+}
+
+// mayBeWrappersOwn reports whether what was taken for a wrapper's program may be an option that accel does not know,
+// as in `flock FILE -c SCRIPT`, or its value.
+func mayBeWrappersOwn(word string, args []string) bool {
+	at := slices.Index(args, word)
+	followsOption := at > 0 && strings.HasPrefix(args[at-1], "-")
+	return followsOption || strings.HasPrefix(word, "-") || strings.Contains(word, "=")
+}
+
+func whyNotFound(name string, env environ.List) syscall.Errno {
+	for _, path := range program.Candidates(name, env) {
+		if _, err := os.Stat(path); err == nil {
+			return syscall.EACCES
+		}
+	}
+	return syscall.ENOENT
+}
+
+// interpreterOf is the command that the kernel would run for a script, or nil for any other file.
+func interpreterOf(path string) []string {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	const longestLine = 256
+	line, _ := bufio.NewReader(io.LimitReader(file, longestLine)).ReadString('\n')
+	words := regexp.MustCompile(`^#![ \t]*([^ \t\n]+)[ \t]*(.*?)[ \t]*\n`).FindStringSubmatch(line)
+	if words == nil {
+		return nil
+	}
+	return slices.DeleteFunc(append(words[1:], path), func(word string) bool { return word == "" })
 }

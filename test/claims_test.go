@@ -290,19 +290,28 @@ func TestAccelInsideAClaimStaysInside(t *testing.T) {
 	m.expectMessage(1, []string{"exit 125", "is claimed by", " ok "}, "accel", "each", "--claim", "gpu:0,1", "true")
 }
 
-// crowd has shells run jobs, of which some are killed.
-// It returns how many ran, and how many met another on their device.
-func (m *machine) crowd(shells, jobs int) (ran, overlaps int) {
-	m.write("home/job", `exec 9>>lock$CUDA_VISIBLE_DEVICES; flock -n 9 || echo overlap >>log; echo ran >>log; sleep 0.02
-		exec 9>&-; [ $(($$ % 5)) != 0 ] || kill -9 $$`)
-	const script = "seq %d | xargs -P %d -n 1 sh -c 'accel run --wait gpu sh job || true' 2>/dev/null"
-	m.run("sh", "-c", fmt.Sprintf(script, jobs, shells))
+// crowd has shells run jobs through some binaries in turn. A fifth of the jobs are killed, and a seventh of their
+// keepers. It returns how many ran, and how many met another on their device.
+func (m *machine) crowd(shells, jobs int, binaries ...string) (ran, overlaps int) {
+	m.write("home/job", `exec 9>>lock$CUDA_VISIBLE_DEVICES$HIP_VISIBLE_DEVICES
+		flock -n 9 || echo overlap >>log; echo ran >>log
+		[ $(($1 % 7)) != 0 ] || for keeper in $(grep -las "__keep.*\"PID\":$$," /proc/[0-9]*/cmdline | tr -dc '0-9\n'); do
+			[ "$(cat /proc/$keeper/comm)" != accel-keeper ] || kill -9 $keeper
+		done
+		sleep 0.02; exec 9>&-; [ $(($1 % 5)) != 0 ] || kill -9 $$`)
+	var list strings.Builder
+	for i := range jobs {
+		fmt.Fprintln(&list, binaries[i%len(binaries)], i)
+	}
+	m.write("home/list", list.String())
+	const script = `xargs -P %d -L 1 sh -c '"$0" run --wait gpu sh job $1 || true' <list 2>/dev/null`
+	m.run("sh", "-c", fmt.Sprintf(script, shells))
 	return strings.Count(m.read("home/log"), "ran"), strings.Count(m.read("home/log"), "overlap")
 }
 
 func TestCrowdNeverSharesADevice(t *testing.T) {
 	t.Parallel()
-	if ran, overlaps := newMachine(t, "nvidia").crowd(12, 36); ran != 36 || overlaps != 0 {
+	if ran, overlaps := newMachine(t, "nvidia").crowd(12, 36, accel(t)); ran != 36 || overlaps != 0 {
 		t.Errorf("%d ran, and %d met another", ran, overlaps)
 	}
 }

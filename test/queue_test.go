@@ -153,12 +153,27 @@ func TestWhatIsSureToFailDoesNotQueue(t *testing.T) {
 	m := newMachine(t, "nvidia")
 	m.startJob(t, "--claim gpu:0").gets("11")
 	m.write("home/data", "")
+	for name, line := range map[string]string{
+		"moved": "/old/venv/bin/python", "crlf": "/bin/sh\r", "slip": "/usr/bin/env pyhton3",
+		"sound": " /usr/bin/env -S sh -e",
+	} {
+		m.write("home/"+name, "#!"+line+"\n")
+		m.check(os.Chmod(m.path("home/"+name), 0o755))
+	}
+	for _, command := range []string{"./sound", "flock data -c true", "strace --signal none true"} {
+		words := strings.Fields("accel run --wait-timeout 1ms gpu:0 " + command)
+		m.expectMessage(125, []string{"is free within"}, words...)
+	}
 	for rest, want := range map[string]struct {
 		status  int
 		message string
 	}{
 		"gpu:0 pyhton3":                 {127, "pyhton3"},
 		"gpu:0 ./absent":                {127, "./absent"},
+		"gpu:0 nice pyhton3":            {127, "pyhton3"},
+		"gpu:0 ./moved":                 {127, "/old/venv/bin/python"},
+		"gpu:0 ./crlf":                  {127, `"/bin/sh\r"`},
+		"gpu:0 ./slip":                  {127, "pyhton3"},
 		"gpu:0 ./data":                  {126, "permission denied"},
 		"gpu:0 /tmp":                    {126, "permission denied"},
 		"--count 5 gpu true":            {125, "needs 5 devices"},

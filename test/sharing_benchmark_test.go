@@ -12,7 +12,7 @@ import (
 
 // BenchmarkSharing is on four simulated NVIDIA cards: go test ./test -run '^$' -bench Sharing
 func BenchmarkSharing(b *testing.B) {
-	ran, overlaps := newMachine(b, "nvidia").crowd(32, 200)
+	ran, overlaps := newMachine(b, "nvidia").crowd(32, 200, accel(b))
 	report("jobs that met another on their device", float64(overlaps), "", "0",
 		fmt.Sprintf("of %d from 32 shells, a fifth killed", ran))
 	if overlaps > 0 || ran != 200 {

@@ -167,7 +167,9 @@ func (c *Claim) Narrow(devices []Device) (*Claim, error) {
 	if err != nil {
 		return nil, err
 	}
-	own, err := t.register(now(), fieldsOf(c.Inside.Share()))
+	values := fieldsOf(c.Inside.Share())
+	values[nestedField] = rankPart
+	own, err := t.register(now(), values)
 	for _, device := range devices {
 		for _, offset := range device.offsets(claimsZone, c.Inside, own.number) {
 			t.lock(offset)

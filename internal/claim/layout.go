@@ -78,12 +78,14 @@ const (
 	watchedField
 	// seenField is twice the number of claims that a waiter saw at its heartbeat, plus 1 if it is about to start.
 	seenField
-	// nestedField is 1 for a claim that was made inside another.
+	// nestedField is nestedClaim for one that was made inside another, and rankPart for a rank's part of its job's.
 	nestedField
 
 	// frontField is when a waiter woke as the first of its line.
 	frontField = heldSinceField
 )
+
+const nestedClaim, rankPart = 1, 2
 
 const (
 	fieldBits = 3

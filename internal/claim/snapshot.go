@@ -56,7 +56,7 @@ func (s *snapshot) holders(device Device, scope Scope) []Holder {
 	var all []Holder
 	var nested []number
 	for _, n := range s.units.on(device, scope) {
-		if holder := s.holder(n); holder != nil {
+		if holder := s.holder(n); holder != nil && holder.fields[nestedField] != rankPart {
 			inside := scope.inner(holder.name)
 			if holder.IsHold() {
 				inside = scope.holdsOf(holder.fields[userField])
@@ -75,6 +75,7 @@ func (s *snapshot) holders(device Device, scope Scope) []Holder {
 		case slices.Contains(nested, holder.name.number):
 		case holder.fields[jobField] != 0 && first >= 0:
 			holders[first].ranks = append(holders[first].ranks, holder)
+			holders[first].Inner = append(holders[first].Inner, holder.Inner...)
 		default:
 			holders = append(holders, holder)
 		}

@@ -161,7 +161,7 @@ func (c *claimant) lock(cards []Card, taken []int) (*Claim, error) {
 	values := fieldsOf(c.Demand.Share)
 	values[jobField] = c.job
 	if c.Scope.IsClaim() {
-		values[nestedField] = 1
+		values[nestedField] = nestedClaim
 	}
 	own, err := c.table.register(now(), values)
 	for i := 0; err == nil && i < len(taken); i++ {
