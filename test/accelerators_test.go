@@ -10,8 +10,9 @@ import (
 func TestAnNPUIsClaimedAndSealed(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, "intel-npu", "amd-npu", "unsupported")
-	m.expectMessage(125, []string{"is claimed by"}, "accel", "run", "--claim", "npu:1",
-		"env", "-u", "ACCEL_CLAIM", "accel", "run", "--claim", "npu:1", "true")
+	m.startJob(t, "--claim npu:1")
+	eventually(t, "the NPU is claimed", func() bool { return m.states() == "free claimed" })
+	m.expectMessage(125, []string{"is claimed by"}, "accel", "run", "--claim", "npu:1", "true")
 
 	const readable = `cd "$MACHINE/dev"; for n in $(find * -type f | sort); do (: <$n) 2>/dev/null && echo $n; done; :`
 	others := []string{"davinci_manager", "vfio/4", "vfio/vfio"}

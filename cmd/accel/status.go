@@ -82,11 +82,14 @@ func withoutEmptyColumns(rows [][]string) [][]string {
 // memoryText has a bar in which # is used, and + is booked and not used yet.
 func (d deviceStatus) memoryText() string {
 	const width = 10
+	if d.MemoryBytes == 0 {
+		return "-"
+	}
 	used, usedText := uint64(0), "?"
 	if d.UsedBytes != nil {
 		used, usedText = *d.UsedBytes, sizeText(*d.UsedBytes)
 	}
-	cells := func(bytes uint64) int { return int(min(width, (bytes*width+d.MemoryBytes/2)/max(1, d.MemoryBytes))) }
+	cells := func(bytes uint64) int { return int(min(width, (bytes*width+d.MemoryBytes/2)/d.MemoryBytes)) }
 	bar := strings.Repeat("#", cells(used)) + strings.Repeat("+", cells(used+d.BookedBytes)-cells(used))
 	bar += strings.Repeat(".", width-len(bar))
 	return fmt.Sprintf("[%s] %s of %s", bar, usedText, bytesize.Format(d.MemoryBytes))
