@@ -88,6 +88,8 @@ func TestFailures(t *testing.T) {
 	noPoCL.Problems = []hardware.Problem{
 		{API: hardware.OpenCL, Kind: hardware.PoCL}, {API: hardware.OpenCL, Kind: hardware.OtherDriver},
 	}
+	keptAnyway := server()
+	keptAnyway.Gaps = noCards.Gaps
 	lost, drained := server(), server()
 	lost.Devices[0].Denied, lost.Devices[0].OutOfService = "is lost", true
 	drained.Devices[0] = lost.Devices[0]
@@ -106,6 +108,7 @@ func TestFailures(t *testing.T) {
 		{noCards, "igpu", ""},
 		{noCards, "arc-only", ""},
 		{noCards, "cpu", ""},
+		{keptAnyway, "all", ""},
 		{lost, "all", "h100"},
 		{drained, "all", ""},
 		{noCUDA, "gpu", "h100"},

@@ -26,7 +26,10 @@ func Failures(tried []profiles.Selection) (runs []Run) {
 func missingCards(selection profiles.Selection) (runs []Run) {
 	inventory := selection.Inventory
 	for _, gap := range inventory.Gaps {
-		if gap.Skipped || gap.Vulkan != selection.Profile.Asks("require", "vulkan") {
+		// A program that links only graphics gets the card without a compute driver.
+		isKept := func(choice profiles.Choice) bool { return choice.Device.PCI == gap.PCI && gap.PCI != "" }
+		isNeeded := gap.Vulkan == selection.Profile.Asks("require", "vulkan")
+		if gap.Skipped || !isNeeded || slices.ContainsFunc(selection.Kept, isKept) {
 			continue
 		}
 		family := hardware.GPUFamily(gap.VendorID)

@@ -30,8 +30,8 @@ func (o Origin) Job() string {
 	return strings.Join([]string{o.location, strconv.Itoa(os.Getuid()), own}, " ")
 }
 
-// hydraProxy names the nearest ancestor that was not started with a rank, and is no subshell. It is "" if that one is
-// out of sight, as from inside a container.
+// hydraProxy names the nearest ancestor that was not started with a rank, and is no subshell. It is "" if that one
+// cannot be seen, as from inside a container.
 func hydraProxy() string {
 	read := func(pid int, name string) string { return machine.Root("/proc/").Text(strconv.Itoa(pid), name) }
 	for pid := os.Getppid(); pid > 0; {

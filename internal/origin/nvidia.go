@@ -23,8 +23,16 @@ func (o Origin) WithinContainer(inventory *hardware.Inventory) *hardware.Invento
 	granted := func(device hardware.Device) bool {
 		return slices.ContainsFunc(entries, func(entry string) bool { return hasUUID(device, bareUUID(entry)) })
 	}
-	// A list that names no card here came from another machine, unless a mask hides the cards that it names.
-	if !slices.ContainsFunc(inventory.Devices, granted) && !o.original.Has(mask.CUDA) {
+	isUnfound := func(entry string) bool {
+		has := func(device hardware.Device) bool { return hasUUID(device, bareUUID(entry)) }
+		return !slices.ContainsFunc(inventory.Devices, has)
+	}
+	mayBeLostGrant := func(device hardware.Device) bool { // a lost card tells no UUID
+		return device.OutOfService && device.VendorID == pciid.NVIDIA && slices.ContainsFunc(entries, isUnfound)
+	}
+	// A list that names no card here came from another machine, unless its cards are lost, or a mask hides them.
+	mayBeHidden := o.original.Has(mask.CUDA) || slices.ContainsFunc(inventory.Devices, mayBeLostGrant)
+	if !slices.ContainsFunc(inventory.Devices, granted) && !mayBeHidden {
 		return inventory
 	}
 	narrowed := *inventory
@@ -32,7 +40,9 @@ func (o Origin) WithinContainer(inventory *hardware.Inventory) *hardware.Invento
 	for i, device := range narrowed.Devices {
 		// A MIG slice does not tell its card's UUID, so a list of whole cards says nothing of it.
 		unknown := device.ID.Part != "" && !strings.Contains(o.original.Get(containerGPUs), "MIG-")
-		if device.VendorID == pciid.NVIDIA && device.IsRealGPU() && !granted(device) && !unknown {
+		mayBeGranted := granted(device) || unknown || mayBeLostGrant(device)
+		if device.VendorID == pciid.NVIDIA && device.IsRealGPU() && !mayBeGranted {
+			narrowed.Devices[i].OutOfService = false // which would keep it a number
 			narrowed.Devices[i].Denied = "is not this container's: " + containerGPUs + " does not list it"
 		}
 	}

@@ -9,12 +9,11 @@ import (
 	"github.com/accel/accel/internal/environ"
 	"github.com/accel/accel/internal/machine"
 	"github.com/accel/accel/internal/mask"
-	"github.com/accel/accel/internal/origin/slurmconf"
 	"github.com/accel/accel/internal/variables"
 )
 
 // GrantedNoGPU reports whether this is a Slurm job that asked for no GPU on a node that hands them
-// out. Slurm then sets no mask, and without cgroups the other jobs' GPUs are in plain sight.
+// out. Slurm then sets no mask, and without cgroups the other jobs' GPUs are visible.
 func (o Origin) GrantedNoGPU() bool {
 	env := o.original
 	setBySlurm := func(name string) bool { return env.Has(name) && !slices.Contains(o.carried, name) }
@@ -27,7 +26,7 @@ func (o Origin) GrantedNoGPU() bool {
 	}
 	short, _, _ := strings.Cut(o.host, ".")
 	nodeNames := []string{env.Get("SLURMD_NODENAME"), short, o.host}
-	return slurmconf.ListsGPUs(machine.RootOf(env), env.Get("SLURM_CONF"), nodeNames)
+	return slurmListsGPUs(machine.RootOf(env), env.Get("SLURM_CONF"), nodeNames)
 }
 
 // slurmTasksHere reads this node's entry of a list such as "4(x2),3", or is 0.

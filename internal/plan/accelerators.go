@@ -11,7 +11,7 @@ import (
 	"github.com/accel/accel/profiles"
 )
 
-// restrictAccelerators deals with the accelerators that no route leads to, and that the leak check therefore cannot
+// restrictAccelerators is for the accelerators that no route leads to, and that the leak check therefore cannot
 // see. It hides them where a variable does, and otherwise reports them as unrestricted.
 func (p *planner) restrictAccelerators() error {
 	for _, device := range p.devices {

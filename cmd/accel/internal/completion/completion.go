@@ -38,12 +38,12 @@ type Source struct {
 // Complete takes the words after "accel", of which the last is at the cursor. Bash makes words of
 // "=" and ":", and says so by split.
 func (s Source) Complete(words []string, split bool) Result {
-	positions := make([]int, len(words))
-	for i := range positions {
-		positions[i] = i + 1
+	shellIndices := make([]int, len(words))
+	for i := range shellIndices {
+		shellIndices[i] = i + 1
 	}
 	if split {
-		words, positions = rejoin(words)
+		words, shellIndices = rejoin(words)
 	}
 	last := len(words) - 1
 	current, line := words[last], s.Split(words[:last])
@@ -51,10 +51,10 @@ func (s Source) Complete(words []string, split bool) Result {
 		if words[start] == "--" {
 			start++
 		}
-		return Result{Action: "command " + strconv.Itoa(positions[start])}
+		return Result{Action: "command " + strconv.Itoa(shellIndices[start])}
 	}
 	if line.ProgramIsNext() && !strings.HasPrefix(current, "-") {
-		return Result{Action: "command " + strconv.Itoa(positions[last])}
+		return Result{Action: "command " + strconv.Itoa(shellIndices[last])}
 	}
 	result := s.offer(line, current)
 	startsOtherwise := func(c Candidate) bool { return !strings.HasPrefix(c.Word, current) }
@@ -67,16 +67,16 @@ func (s Source) Complete(words []string, split bool) Result {
 	return result
 }
 
-func rejoin(pieces []string) (words []string, positions []int) {
+func rejoin(pieces []string) (words []string, shellIndices []int) {
 	isBreak := func(piece string) bool { return piece == "=" || piece == ":" }
 	for i, piece := range pieces {
 		if i > 0 && (isBreak(piece) || isBreak(pieces[i-1])) {
 			words[len(words)-1] += piece
 		} else {
-			words, positions = append(words, piece), append(positions, i+1)
+			words, shellIndices = append(words, piece), append(shellIndices, i+1)
 		}
 	}
-	return words, positions
+	return words, shellIndices
 }
 
 func (s Source) offer(line *cmdline.Line, current string) Result {

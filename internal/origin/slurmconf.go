@@ -1,5 +1,4 @@
-// Package slurmconf reads Slurm's configuration as far as it says which nodes have GPUs.
-package slurmconf
+package origin
 
 import (
 	"path/filepath"
@@ -11,13 +10,13 @@ import (
 )
 
 const (
-	fileLimit    = 16 << 20
-	includeLimit = 256
+	slurmConfLimit    = 16 << 20
+	slurmIncludeLimit = 256
 )
 
-// ListsGPUs reports whether slurm.conf, or the gres.conf beside it, gives GPUs to the node that
+// slurmListsGPUs reports whether slurm.conf, or the gres.conf beside it, gives GPUs to the node that
 // goes by one of names. conf is $SLURM_CONF.
-func ListsGPUs(root machine.Root, conf string, names []string) bool {
+func slurmListsGPUs(root machine.Root, conf string, names []string) bool {
 	if conf == "" {
 		usual := []string{"/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf", "/run/slurm/conf/slurm.conf"}
 		found := slices.IndexFunc(usual, func(path string) bool { return root.Exists(path) })
@@ -32,7 +31,7 @@ func ListsGPUs(root machine.Root, conf string, names []string) bool {
 		})
 	}
 	defaultGres := ""
-	for _, line := range read(conf) {
+	for _, line := range readSlurmConf(conf) {
 		gres, hasGres := line["gres"]
 		if !hasGres {
 			gres = defaultGres
@@ -45,22 +44,22 @@ func ListsGPUs(root machine.Root, conf string, names []string) bool {
 			})
 		}
 	}
-	gresConf := read(filepath.Join(filepath.Dir(conf), "gres.conf"))
+	gresConf := readSlurmConf(filepath.Join(filepath.Dir(conf), "gres.conf"))
 	return slices.ContainsFunc(gresConf, func(line map[string]string) bool {
 		return strings.EqualFold(line["name"], "gpu") && (line["nodename"] == "" || isThisNode(line))
 	})
 }
 
-// read returns each line's KEY=VALUE pairs, with the keys in lower case.
-func read(path string) []map[string]string {
+// readSlurmConf returns each line's KEY=VALUE pairs, with the keys in lower case.
+func readSlurmConf(path string) []map[string]string {
 	var lines []map[string]string
 	files := 0
 	var include func(path string)
 	include = func(path string) {
-		if files++; files > includeLimit {
+		if files++; files > slurmIncludeLimit {
 			return
 		}
-		contents, _ := smallfile.Read(path, fileLimit)
+		contents, _ := smallfile.Read(path, slurmConfLimit)
 		joined := strings.NewReplacer("\\\r\n", "", "\\\n", "").Replace(string(contents))
 		for text := range strings.Lines(joined) {
 			text, _, _ = strings.Cut(text, "#")

@@ -1,4 +1,4 @@
-package slurmconf
+package origin
 
 import (
 	"os"
@@ -8,7 +8,7 @@ import (
 	"github.com/accel/accel/internal/machine"
 )
 
-func TestListsGPUs(t *testing.T) {
+func TestSlurmListsGPUs(t *testing.T) {
 	for _, c := range []struct {
 		slurm, gres string
 		want        bool
@@ -35,7 +35,7 @@ func TestListsGPUs(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if got := ListsGPUs(machine.Root(root), "", []string{"", "gpu03"}); got != c.want {
+		if got := slurmListsGPUs(machine.Root(root), "", []string{"", "gpu03"}); got != c.want {
 			t.Errorf("%+v: got %v", c, got)
 		}
 	}
