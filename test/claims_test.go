@@ -63,7 +63,8 @@ func (j *job) gets(want string) *job {
 }
 
 func (j *job) waits() *job {
-	eventually(j.m.t, "the job waits", func() bool { return j.saw() != "" || strings.Contains(j.said(), "accel status") })
+	hasSpoken := func() bool { return j.saw() != "" || strings.Contains(j.said(), "accel status") }
+	eventually(j.m.t, "the job waits", hasSpoken)
 	if !strings.Contains(j.said(), "accel status") {
 		j.m.t.Fatal(fmt.Sprintf("%v did not wait, and got %q", j.command.Args, j.saw()))
 	}
@@ -295,7 +296,8 @@ func TestAccelInsideAClaimStaysInside(t *testing.T) {
 func (m *machine) crowd(shells, jobs int, binaries ...string) (ran, overlaps int) {
 	m.write("home/job", `exec 9>>lock$CUDA_VISIBLE_DEVICES$HIP_VISIBLE_DEVICES
 		flock -n 9 || echo overlap >>log; echo ran >>log
-		[ $(($1 % 7)) != 0 ] || for keeper in $(grep -las "__keep.*\"PID\":$$," /proc/[0-9]*/cmdline | tr -dc '0-9\n'); do
+		[ $(($1 % 7)) != 0 ] ||
+		for keeper in $(grep -las "__keep.*\"PID\":$$," /proc/[0-9]*/cmdline | tr -dc '0-9\n'); do
 			[ "$(cat /proc/$keeper/comm)" != accel-keeper ] || kill -9 $keeper
 		done
 		sleep 0.02; exec 9>&-; [ $(($1 % 5)) != 0 ] || kill -9 $$`)

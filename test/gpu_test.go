@@ -24,7 +24,7 @@ print(count, torch.arange(100, device="cuda").sum().item() if count else "none")
 const jaxSum = `import jax; total = jax.numpy.arange(100).sum(); print(total.device.platform, total)`
 
 // realGPU is the real machine, with its drivers and its environment. It needs an NVIDIA GPU that nothing else uses,
-// clinfo, the loaders of Vulkan and EGL, and a python3 with PyTorch and JAX.
+// clinfo, the loaders of Vulkan and EGL, an ffmpeg with NVDEC, and a python3 with PyTorch and JAX.
 func realGPU(t testing.TB) *machine {
 	gpus, err := exec.Command("nvidia-smi", "-L").Output()
 	if err != nil || !strings.Contains(string(gpus), "GPU 0") {
@@ -131,6 +131,16 @@ func TestRealNVIDIAClaimOutlivesItsDescriptor(t *testing.T) {
 	m.expect("", "accel", "run", "--claim", "nvidia:0", "true")
 }
 
+func TestRealNVIDIAHold(t *testing.T) {
+	m := realGPU(t)
+	t.Cleanup(func() { m.run("accel", "release") })
+	m.prints(t, "is held for 5m", "hold", "--for", "5m", "--note", "testing", "nvidia:0")
+	m.prints(t, `(?s)gpu:0 .*held.*"testing"`, "status")
+	m.prints(t, `^1 4950\n$`, "run", "--claim", "nvidia", "python3", "-c", torchSum)
+	m.prints(t, "no longer held", "release")
+	m.prints(t, `gpu:0 .*free`, "status")
+}
+
 func TestRealNVIDIAOnlyAClaimLoadsADriver(t *testing.T) {
 	m := realGPU(t)
 	traced := m.with("LD_DEBUG=files", "LD_DEBUG_OUTPUT="+m.path("home/loaded"))
@@ -230,6 +240,21 @@ func TestRealNVIDIASeal(t *testing.T) {
 	m.prints(t, `^vulkan=(cpu|failed)? egl=(cpu)?\n$`, "run", "--seal", "--graphics", "off", "cpu", seeGraphics(t))
 	m.expectMessage(125, []string{"no device matches"},
 		"accel", "run", "--seal", "cpu", accel(t), "run", "nvidia", "true")
+}
+
+// NVDEC goes through CUDA, so it follows CUDA's mask. hwdownload fails unless the frames were on the card.
+func TestRealNVIDIAVideo(t *testing.T) {
+	m := realGPU(t)
+	need(t, "ffmpeg")
+	m.expect("", strings.Fields("ffmpeg -v error -f lavfi -i testsrc=duration=1 -pix_fmt yuv420p clip.m2v")...)
+	const decode = " ffmpeg -v error -hwaccel cuda -hwaccel_output_format cuda -i clip.m2v " +
+		"-vf hwdownload,format=nv12 -f null -"
+	for _, request := range []string{"nvidia:0", "--seal nvidia:0"} {
+		m.expect("", strings.Fields("accel run "+request+decode)...)
+	}
+	for _, request := range []string{"cpu", "--seal cpu env CUDA_VISIBLE_DEVICES=0"} {
+		m.expectMessage(1, []string{"cuInit"}, strings.Fields("accel run "+request+decode)...)
+	}
 }
 
 func BenchmarkRealNVIDIA(b *testing.B) {

@@ -283,7 +283,8 @@ func TestClaimsWhereDevicesTakeNoLocks(t *testing.T) {
 	m.check(os.Chmod(m.path("shm"), os.ModeSticky|0o777))
 	sandbox := []string{
 		"unshare", "--mount", "sh", "-c", `mount --bind "$MACHINE/shm" /dev/shm && umask 77 && exec "$@"`, "sh",
-		"strace", "-f", "-qq", "-o", "/dev/null", "-P", "/dev/zero", "-P", "/dev/full", "-e", "inject=fcntl:error=ENOLCK",
+		"strace", "-f", "-qq", "-o", "/dev/null",
+		"-P", "/dev/zero", "-P", "/dev/full", "-e", "inject=fcntl:error=ENOLCK",
 	}
 	first := m.startJob(t, "--claim gpu:0", sandbox...).gets("11")
 	waiter := m.with("HOME=/proc/nowhere").startJob(t, "--wait gpu:0", append(sandbox, asUser(1)...)...).waits()

@@ -37,7 +37,8 @@ func BenchmarkSharing(b *testing.B) {
 	for i := range *longQueue / 10 {
 		q.waiters = append(q.waiters, q.join("--min-free", strconv.Itoa(1+i)+"MiB"))
 	}
-	report(fmt.Sprintf("%d different idle requests, of one core", len(q.waiters)), idleLoad(q.pids()...), "%", "none", "")
+	load := idleLoad(q.pids()...)
+	report(fmt.Sprintf("%d different idle requests, of one core", len(q.waiters)), load, "%", "none", "")
 	q.reportHandOver("different requests", "none")
 	b.ReportMetric(0, "ns/op")
 }
@@ -66,7 +67,8 @@ func newQueue(b *testing.B, cards int) *fullQueue {
 	q := &fullQueue{machine: cardsInSysfs(b, cards)}
 	b.Cleanup(q.end)
 	for range cards {
-		q.holders = append(q.holders, q.start("running", "--claim", "gpu", "sh", "-c", "echo running >&2; exec sleep 1h"))
+		holder := q.start("running", "--claim", "gpu", "sh", "-c", "echo running >&2; exec sleep 1h")
+		q.holders = append(q.holders, holder)
 	}
 	return q
 }
@@ -131,7 +133,8 @@ func measureJoining(b *testing.B, cards int) *fullQueue {
 	q := newQueue(b, cards)
 	short := q.grow(10).costOfJoining()
 	long := q.grow(*longQueue).costOfJoining()
-	reportRatio(fmt.Sprintf("CPU to join %d waiters against 10, on %d cards", *longQueue, cards), "at most 3", long, short)
+	name := fmt.Sprintf("CPU to join %d waiters against 10, on %d cards", *longQueue, cards)
+	reportRatio(name, "at most 3", long, short)
 	return q
 }
 

@@ -31,9 +31,11 @@ func splitIntoTiles(cards []profiles.Choice) []profiles.Choice {
 			continue
 		}
 		// No other driver can be restricted to a tile.
-		routes := slices.DeleteFunc(slices.Clone(card.Routes), func(route hardware.Route) bool { return route.Driver != hardware.IntelGPU })
+		isOtherDriver := func(route hardware.Route) bool { return route.Driver != hardware.IntelGPU }
+		routes := slices.DeleteFunc(slices.Clone(card.Routes), isOtherDriver)
 		for _, tile := range tiles {
-			pool = append(pool, profiles.Choice{Device: card.Device, Routes: routes, Tiles: []int{tile}, Order: card.Order})
+			choice := profiles.Choice{Device: card.Device, Routes: routes, Tiles: []int{tile}, Order: card.Order}
+			pool = append(pool, choice)
 		}
 	}
 	return pool
