@@ -1,6 +1,7 @@
 package program
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -24,6 +25,7 @@ func maskOverride(words []string) MaskOverride {
 	if name != "deepspeed" && name != "accelerate-launch" {
 		return MaskOverride{}
 	}
+	var hostfile MaskOverride // the other options choose among its cards
 	for _, o := range launcherOptions(args) {
 		switch o.name {
 		case "--gpu_ids", "--gpu-ids":
@@ -41,9 +43,13 @@ func maskOverride(words []string) MaskOverride {
 			return MaskOverride{Option: o.name}
 		case "-e", "--exclude":
 			return MaskOverride{Option: o.name}
+		case "-H", "--hostfile": // it goes on without one that is no file, such as "none"
+			if info, err := os.Stat(o.value); err == nil && info.Mode().IsRegular() {
+				hostfile = MaskOverride{Option: o.name}
+			}
 		}
 	}
-	return MaskOverride{}
+	return hostfile
 }
 
 // launcherOptions reads up to the user's script or module, whose options are its own.
