@@ -113,7 +113,7 @@ func TestTwoMPIJobsAtOnceTakeTurns(t *testing.T) {
 			t.Fatalf("status has %+v and %+v", claims, waiters)
 		}
 		m.endWorkers(first.workers[:2]...)
-		m.expectClaimed("gpu:0") // the job has all its cards while any rank runs
+		m.expectFirstCardClaimed() // the job has all its cards while any rank runs
 		first.workers = first.workers[2:]
 		first.end()
 		second.gets("11 12 13").end()
@@ -142,7 +142,7 @@ func TestMPIRanksFallBackTogether(t *testing.T) {
 		_, cpu := m.worker("a1")
 		other.kill()
 		m.write("home/go", "")
-		if j.gets(cpu + " " + cpu + " " + cpu); strings.Contains("11 12 13 14", cpu) {
+		if j.gets(cpu + " " + cpu + " " + cpu); slices.Contains([]string{"11", "12", "13", "14"}, cpu) {
 			t.Errorf("the ranks got card %s", cpu)
 		}
 		m.expectFree("gpu:0-3")

@@ -145,8 +145,8 @@ func (m *machine) endWorkers(names ...string) {
 
 func isRunning(pid int) bool { return process.Runs(pid, math.MaxInt64) }
 
-func (m *machine) expectClaimed(profile string) {
-	m.expectMessage(125, []string{"is claimed by"}, "accel", "run", "--claim", profile, "true")
+func (m *machine) expectFirstCardClaimed() {
+	m.expectMessage(125, []string{"is claimed by"}, "accel", "run", "--claim", "gpu:0", "true")
 }
 
 func (m *machine) expectFree(profile string) {

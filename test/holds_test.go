@@ -20,8 +20,8 @@ func login(uid int) []string {
 	return []string{"setpriv", fmt.Sprint("--reuid=", uid), fmt.Sprint("--regid=", uid), "--clear-groups"}
 }
 
-func accelOf(uid int, line string, more ...string) []string {
-	return slices.Concat(login(uid), []string{"accel"}, strings.Fields(line), more)
+func accelOf(uid int, line string) []string {
+	return slices.Concat(login(uid), []string{"accel"}, strings.Fields(line))
 }
 
 // newServer is a machine with four cards that several users share. No hold outlasts the test.

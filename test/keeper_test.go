@@ -49,7 +49,7 @@ func TestClaimSurvivesACshScript(t *testing.T) {
 	if pid, _ := m.worker("a"); len(process.Locks(pid))+len(process.Locks(script.Process.Pid)) > 0 {
 		t.Fatal("tcsh has kept the descriptor, so this proves nothing")
 	}
-	m.expectClaimed("gpu:0")
+	m.expectFirstCardClaimed()
 	m.endWorkers("a")
 	m.check(script.Wait())
 	m.expectFree("gpu:0")
@@ -72,7 +72,7 @@ func TestClaimLastsWhileAnythingOfTheJobIsLeft(t *testing.T) {
 			m := newMachine(t, "nvidia").withWorker()
 			m.expect("", append([]string{"accel", "run", "--claim", "gpu:0"}, launcher...)...)
 			pid, _ := m.worker("a")
-			m.expectClaimed("gpu:0")
+			m.expectFirstCardClaimed()
 			claims, _ := m.claimsShown()
 			if !slices.ContainsFunc(claims[0][0].KeptBy, func(p shownClaim) bool { return p.PID == pid }) {
 				t.Errorf("pid %d is not among %+v", pid, claims)
@@ -94,7 +94,7 @@ func TestClaimOutlivesItsKeeper(t *testing.T) {
 	}
 	m.check(syscall.Kill(keeper, syscall.SIGKILL))
 	eventually(t, "the keeper has ended", func() bool { return !isRunning(keeper) })
-	m.expectClaimed("gpu:0")
+	m.expectFirstCardClaimed()
 	j.kill()
 	m.expectFree("gpu:0")
 }
@@ -150,7 +150,7 @@ func TestDescriptorAloneKeepsAClaimWhereOrphansComeBack(t *testing.T) {
 			m := newMachine(t, "nvidia")
 			m.expect("", append(before, accel(t), "run", "--claim", "gpu", "cat", "/proc/thread-self/children")...)
 			j := m.startJob(t, "--claim gpu:0", before...).gets("11")
-			m.expectClaimed("gpu:0")
+			m.expectFirstCardClaimed()
 			waiter := m.startJob(t, "--wait gpu:0").waits()
 			j.kill()
 			waiter.gets("11")
@@ -240,7 +240,7 @@ func TestClaimFollowsTmuxOnlyIntoANewServer(t *testing.T) {
 	claim := []string{"accel", "run", "--claim", "gpu"}
 	m.expectMessage(0, nil, slices.Concat(claim, tmux, []string{"new", "-d", "./work a"})...)
 	m.worker("a")
-	m.expectClaimed("gpu:0")
+	m.expectFirstCardClaimed()
 	for _, wrapper := range [][]string{nil, {"nice"}} {
 		m.expectMessage(125, []string{"a tmux server is running already", "tmux new-session -d accel run --claim"},
 			slices.Concat(claim, wrapper, tmux, []string{"new", "-d", "./work b"})...)

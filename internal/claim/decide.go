@@ -38,7 +38,7 @@ func (c *claimant) decide(readings Readings) decision {
 	claims := d.snapshot.countedClaims()
 	for _, n := range keeps.on(anyDevice, c.Scope) {
 		waiter, found := c.table.holder(n)
-		if !found || waiter.name == c.waiter || waiter.IsStopped() {
+		if !found || waiter.name == c.awakeName || waiter.IsStopped() {
 			continue
 		}
 		waiters = append(waiters, waiter)

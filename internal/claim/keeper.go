@@ -111,9 +111,12 @@ func isKeeper(args []string) bool {
 
 // ServeKeeper does a keeper's work, if args are those of one. It calls ended with the epilogue, if there is one.
 func ServeKeeper(args []string, ended func(epilogue json.RawMessage)) (served bool, err error) {
-	var task keeperTask
-	if !isKeeper(args) || json.Unmarshal([]byte(args[2]), &task) != nil {
+	if !isKeeper(args) {
 		return false, nil
+	}
+	var task keeperTask
+	if err := json.Unmarshal([]byte(args[2]), &task); err != nil {
+		return true, err
 	}
 	if args[1] == goBetweenMarker {
 		return true, detach(args[2], firstKept+task.Tables)

@@ -56,9 +56,9 @@ type claimant struct {
 	table table
 	// since is when it arrived.
 	since int64
-	// waiter is its record among the waiters that are awake, if it has one, and front is when it got that.
-	waiter name
-	front  int64
+	// awakeName is its record among the waiters that are awake, if it has one, and front is when it got that.
+	awakeName name
+	front     int64
 }
 
 func newClaimant(request Request) (*claimant, error) {

@@ -213,7 +213,7 @@ func (w *waiter) wake() (err error) {
 	}
 	w.front = now()
 	if w.awake, err = newAwakeRecord(w.Request, w.since, w.front); err == nil {
-		w.claimant.waiter = w.awake.name
+		w.awakeName = w.awake.name
 		w.entry.markAwake(w.Request, w.awake.name.number)
 	}
 	return err

@@ -30,7 +30,7 @@ func badAllowlist(f Facts) []Finding {
 			finding.Severity = Warning
 			finding.Message = variables.SYCLAllowlist + " uses the deprecated key " + key
 			finding.Evidence = "DPC++ prints a warning on stdout for it, several times a run"
-			finding.Fix = finding.Fix + "  # and use `accel run --match name=...`"
+			finding.Fix += "  # and use `accel run --match name=...`"
 		case key == "DeviceVendorId":
 			var right string
 			finding.Rule, finding.Evidence, right = f.judgeVendorID(wanted)

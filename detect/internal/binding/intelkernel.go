@@ -23,8 +23,8 @@ type TileMemory struct {
 
 // xeRegions is the answer to xe's query for memory regions.
 type xeRegions struct {
-	count, _ uint32
-	regions  [16]struct {
+	_       [2]uint32 // their number, and padding; the unused regions stay zero
+	regions [16]struct {
 		class, instance uint16
 		_               uint32
 		total, used     uint64
