@@ -78,10 +78,9 @@ func TestIsSealable(t *testing.T) {
 }
 
 func TestVendorWords(t *testing.T) {
-	for _, word := range VendorWords() {
-		id, found := VendorID(word)
-		if !found || VendorWord(id) != word {
-			t.Errorf("%q has the id %#x, whose word is %q", word, id, VendorWord(id))
+	for _, family := range families {
+		if got := VendorWord(family.VendorID); family.Word != "" && got != family.Word {
+			t.Errorf("%q has the id %#x, whose word is %q", family.Word, family.VendorID, got)
 		}
 	}
 	if got := VendorWord(0x1022); got != "amd" {

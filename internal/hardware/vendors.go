@@ -27,13 +27,3 @@ func VendorWord(id uint32) string {
 	}
 	return fmt.Sprintf("0x%04x", id)
 }
-
-// VendorID returns the main id of the vendor that one of VendorWords names.
-func VendorID(word string) (id uint32, found bool) {
-	for _, family := range families {
-		if word != "" && family.Word == word {
-			return family.VendorID, true
-		}
-	}
-	return 0, false
-}
