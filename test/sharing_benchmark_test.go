@@ -169,9 +169,9 @@ func measureKeeper(b *testing.B) {
 	report("a keeper's own memory", kibibytes*1024/1e6, " MB", "under 4", "")
 }
 
-// idleLoad is the percentage of one core that some processes take. The far end of a long queue wakes every 30 seconds.
+// idleLoad is the percentage of one core that some processes take. The far end of a long queue wakes once a minute.
 func idleLoad(pids ...int) float64 {
-	span := min(30*time.Second, 5*time.Second+time.Duration(len(pids))*25*time.Millisecond)
+	span := min(time.Minute, 5*time.Second+time.Duration(len(pids))*55*time.Millisecond)
 	time.Sleep(time.Second)
 	before := runningTime(pids...)
 	time.Sleep(span)

@@ -110,5 +110,5 @@ func (e *queueEntry) markAsleep() { e.table.unlock(awakeZone, poolsZone+zoneSize
 // napAt is how long a sleeper may go without checking that someone in front is running. Those far back can leave that
 // to the others.
 func napAt(distance int64) time.Duration {
-	return min(time.Second+time.Duration(distance)*50*time.Millisecond, 30*time.Second)
+	return min(time.Second+time.Duration(distance)*100*time.Millisecond, time.Minute)
 }

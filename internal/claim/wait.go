@@ -143,7 +143,7 @@ func (w *waiter) maySleep() (nap time.Duration, sleeps bool) {
 	if w.unattended.IsZero() {
 		w.unattended = time.Now()
 	}
-	return waking + napAt(w.entry.position%64) - napAt(0), time.Since(w.unattended) < waking
+	return waking + napAt(w.entry.position%32) - napAt(0), time.Since(w.unattended) < waking
 }
 
 // look decides with what is known, tells the other waiters the outcome, and watches all who could change it.
