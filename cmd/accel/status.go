@@ -132,7 +132,10 @@ func (c claimReport) lines() []string {
 	share := shareText(c.Slots, c.BookedBytes)
 	line := fmt.Sprintf("%s for %s by %s", cmp.Or(share, "claimed"), ageText(c.AgeSeconds), c)
 	if c.Hold != nil {
-		line = strings.TrimSpace(fmt.Sprintf("%s held by %s", share, c.User))
+		line = "held by " + c.User
+		if share != "" {
+			line += ", " + share
+		}
 		line += ", " + ageText(c.Hold.SecondsLeft) + " left"
 		if c.Hold.Note != "" {
 			line += fmt.Sprintf(": %q", c.Hold.Note)
