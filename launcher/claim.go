@@ -203,6 +203,14 @@ func claimDevices(choices []profiles.Choice) []claim.Device {
 	return devices
 }
 
+// wholeDevices is claimDevices for devices with all their tiles.
+func wholeDevices(devices []hardware.Device) (whole []claim.Device) {
+	for _, device := range devices {
+		whole = append(whole, claim.DeviceOf(device, nil))
+	}
+	return whole
+}
+
 // pick keeps some of a pool, in the pool's order.
 func pick(pool []profiles.Choice, indices []int) (picked []profiles.Choice) {
 	for _, i := range slices.Sorted(slices.Values(indices)) {

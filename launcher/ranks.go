@@ -87,8 +87,9 @@ func (h *Host) claimForJob(
 	}
 	whole.Selection.Count = launch.Selection.Count
 	if len(j.rank.Order) == 0 { // which counts in the whole pool
-		isTaken := func(choice profiles.Choice) bool { return indexOfChoice(pick(wanted, taken.Taken), choice) >= 0 }
-		pool = slices.DeleteFunc(slices.Clone(pool), func(choice profiles.Choice) bool { return !isTaken(choice) })
+		ofJob := pick(wanted, taken.Taken)
+		isNotTaken := func(choice profiles.Choice) bool { return indexOfChoice(ofJob, choice) < 0 }
+		pool = slices.DeleteFunc(slices.Clone(pool), isNotTaken)
 	}
 	return whole, taken, pool, nil
 }

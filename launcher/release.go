@@ -20,11 +20,8 @@ func (h *Host) Release(expression string) (released []Held, err error) {
 	} else if devices, err = h.namedCards(expression); err != nil {
 		return nil, err
 	}
-	var claimable []claim.Device
-	for _, device := range slices.DeleteFunc(slices.Clone(devices), hardware.Device.IsHost) {
-		claimable = append(claimable, claim.DeviceOf(device, nil))
-	}
-	cards, err := claim.Survey(h.Scope.Machine(), claimable, nil)
+	devices = slices.DeleteFunc(slices.Clone(devices), hardware.Device.IsHost)
+	cards, err := claim.Survey(h.Scope.Machine(), wholeDevices(devices), nil)
 
 	var refusal error
 	for _, card := range cards {

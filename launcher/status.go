@@ -37,10 +37,7 @@ func (h *Host) Status() (status Status) {
 	options.Sensors = true
 	status.Inventory = h.Probe(options)
 	devices := slices.DeleteFunc(slices.Clone(status.Inventory.Devices), hardware.Device.IsHost)
-	var claimable []claim.Device
-	for _, device := range devices {
-		claimable = append(claimable, claim.DeviceOf(device, nil))
-	}
+	claimable := wholeDevices(devices)
 
 	var cards []claim.Card
 	cards, status.NoClaims = claim.Survey(h.Scope.Machine(), claimable, h.readInService(options, devices))

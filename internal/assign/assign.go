@@ -115,12 +115,14 @@ func BestKind(choices []profiles.Choice, count int) (pool []profiles.Choice) {
 // CountAlike counts the choices that are of the same kind and vendor as one.
 func CountAlike(choices []profiles.Choice, one profiles.Choice) (count int) {
 	for _, choice := range choices {
-		if choice.Device.Class() == one.Device.Class() && choice.Device.VendorID == one.Device.VendorID {
+		if areAlike(choice.Device, one.Device) {
 			count++
 		}
 	}
 	return count
 }
+
+func areAlike(a, b hardware.Device) bool { return a.Class() == b.Class() && a.VendorID == b.VendorID }
 
 // DemandOf is what a profile asks of each of a number of devices.
 func DemandOf(profile profiles.Profile, count int) Demand {
@@ -143,9 +145,8 @@ func PreferUnclaimed(selection profiles.Selection, claimed map[hardware.ID]strin
 	passedOver := map[hardware.ID]string{}
 	for _, choice := range chosen {
 		canStandIn := func(other profiles.Choice) bool {
-			isAlike := CountAlike([]profiles.Choice{other}, choice) == 1
 			isAlone := selection.Count == 1 && other.Device.Class() == choice.Device.Class()
-			return claimed[other.Device.ID] == "" && (isAlike || isAlone)
+			return claimed[other.Device.ID] == "" && (areAlike(other.Device, choice.Device) || isAlone)
 		}
 		i := slices.IndexFunc(spare, canStandIn)
 		if reason := claimed[choice.Device.ID]; reason != "" && i >= 0 {

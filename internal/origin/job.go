@@ -1,13 +1,12 @@
 package origin
 
 import (
-	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/accel/accel/internal/environ"
-	"github.com/accel/accel/internal/machine"
+	"github.com/accel/accel/internal/process"
 )
 
 // Job names the job. The name is the same for the ranks that one launcher has started on this node, and differs for
@@ -33,16 +32,12 @@ func (o Origin) Job() string {
 // hydraProxy names the nearest ancestor that was not started with a rank, and is no subshell. It is "" if that one
 // cannot be seen, as from inside a container.
 func hydraProxy() string {
-	read := func(pid int, name string) string { return machine.Root("/proc/").Text(strconv.Itoa(pid), name) }
-	for pid := os.Getppid(); pid > 0; {
-		_, after, _ := strings.Cut(read(pid, "status"), "\nPPid:")
-		var parent int
-		_, _ = fmt.Sscan(after, &parent)
-		hasRank := environ.List(strings.Split(read(pid, "environ"), "\x00")).Has(hydraRank)
-		if !hasRank && read(pid, "cmdline") != read(parent, "cmdline") {
+	for _, pid := range process.Lineage(os.Getppid()) {
+		stat, _ := process.StatOf(pid)
+		isSubshell := slices.Equal(process.Arguments(pid), process.Arguments(stat.Parent))
+		if !isSubshell && process.Variable(pid, hydraRank) == "" {
 			return "pid " + strconv.Itoa(pid)
 		}
-		pid = parent
 	}
 	return ""
 }

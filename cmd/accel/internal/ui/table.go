@@ -27,14 +27,7 @@ func (p *Printer) width() int {
 const gap = "  "
 
 // Table prints rows, of which the first is the heading.
-func (p *Printer) Table(rows [][]string) {
-	for i, line := range layOut("", rows, p.width()) {
-		if i == 0 {
-			line = p.styled(bold, line)
-		}
-		p.line(line)
-	}
-}
+func (p *Printer) Table(rows [][]string) { p.TableWithDetails(rows, make([][]string, len(rows))) }
 
 // TableWithDetails is Table with some lines of prose under each row, from its second column on.
 func (p *Printer) TableWithDetails(rows, details [][]string) {
